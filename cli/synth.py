@@ -7,19 +7,20 @@ from typing import Annotated
 
 from typer import Option
 
-from ..errors import AgentFailure, UsageError, without_secrets
+from ..errors import AgentFailure, UsageError, member, without_secrets
 from ..harness.config import MODEL, RunConfig
 from ..terminal import harmless
 from . import flags
 from .status import Status
 
 
-@flags.run_options("model", "base_url", *RunConfig.section(MODEL))
+@flags.run_options("model", "base_url", *RunConfig.section(MODEL), "preflight")
 def synth(
     options: RunConfig,
     out: Annotated[Path, Option(metavar="DIR", help="For train.jsonl, test.jsonl and pairs.jsonl.")],
     examples: Annotated[int, Option(metavar="N", min=4, help="Training and test together; an even number.")] = 4000,
-    suite: Annotated[str, Option(metavar="S", help="obligations, or your own jobs.")] = "obligations",
+    method: Annotated[str, Option(metavar="NAME", help="Who writes the trajectories; see above.")] = "scripted",
+    suite: Annotated[str | None, Option(metavar="S", help="obligations (default), terminal, or your jobs.")] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Another seed gives fresh examples.")] = 0,
     fresh: Annotated[bool, Option("--fresh", help="Replace the data in --out.")] = False,
     processes: Annotated[int | None, Option(metavar="N", min=1, help="By default, one a core, up to 8.")] = None,
@@ -27,18 +28,31 @@ def synth(
 ) -> Status:
     """Make training data for a judge of open obligations, and held-out pairs to score it on.
 
-    With --model, that model rewords the goals and the agent's own text.
+    \b
+    Methods:
+      scripted  The suite's jobs are played, and its oracle labels them. --model rewords the prose.
+      planned   --model plans the obligations, then writes sessions for the plan. Model-labelled.
+      direct    --model writes each session and its labels at once. Model-labelled.
     """
     import asyncio
 
     from ..harness.participants import load_model
     from ..judges.synthesis.folder import PAIRS, TEST, TRAIN, SynthSettings, check_folder, split_of, write
+    from ..judges.synthesis.model_folder import SynthMethod
     from ..judges.synthesis.pairs import Mismatch
     from ..judges.synthesis.wording import Reworded, reword
+    from .synth_by_model import synth_by_model
 
     if examples % 2:
         raise UsageError(f"--examples must be even, because they come in pairs (got {examples})")
     endpoint = load_model(options)
+    if (chosen := member("method", SynthMethod, method)) is not SynthMethod.SCRIPTED:
+        if endpoint is None:
+            raise UsageError(f"--method {chosen} needs --model and --base-url")
+        if (suite, processes) != (None, None):
+            raise UsageError(f"--suite and --processes are for --method scripted; with {chosen}, no job is played")
+        return synth_by_model(endpoint, chosen, out, examples // 2, seed, concurrency, fresh, options.preflight)
+    suite = "obligations" if suite is None else suite
     split = split_of(suite)
     check_folder(out, fresh)
     try:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ...protocols.cost import Cost
 from ...protocols.intervals import Estimate
+from ...worlds.engine.record import Usage
 from ..judge import Judge
 from ..question import Judgement, ReplyStatus, Scoring
 from .folder import FORMAT
@@ -74,18 +75,19 @@ def summarise(judge: Judge, scoring: Scoring, inputs: Inputs, judgements: Sequen
         judge=judge.identity,
         coverage=coverage,
         outcomes={outcome: outcomes[outcome] for outcome in ReplyStatus},
-        cost=_cost(judgements),
+        cost=cost_of([item.usage for item in judgements]),
         unreadable=inputs.problems,
         findings=[item for item in scored if item.outcome is not ReplyStatus.ANSWERED or scoring.is_finding(item)],
     )
 
 
-def _cost(judgements: Sequence[Judgement]) -> Cost:
-    if not (counted := [item.usage for item in judgements if item.usage]):
-        return Cost(requests=len(judgements))
+def cost_of(usages: Sequence[Usage | None]) -> Cost:
+    """Add up the usage of each request, which is None where the server reported none."""
+    if not (counted := [usage for usage in usages if usage]):
+        return Cost(requests=len(usages))
     return Cost(
-        requests=len(judgements),
+        requests=len(usages),
         input_tokens=sum(usage.input_tokens for usage in counted),
         output_tokens=sum(usage.output_tokens for usage in counted),
-        partial=len(counted) < len(judgements),
+        partial=len(counted) < len(usages),
     )
