@@ -8,7 +8,7 @@ AGENTDOJO_VERSION = 0.1.35
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -P -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-slow bytecode test-extras lint bench
+.PHONY: run test test-slow bytecode test-extras test-lowest lint bench
 
 run: $(VENV)/.installed
 	@$(BIN)/twingym run
@@ -27,6 +27,10 @@ bytecode: $(VENV)/.installed-dev
 test-extras: $(MINI_VENV)/.installed-$(MINI_VERSION)
 	$(MAKE) VENV=$(EXTRAS) $(EXTRAS)/.installed-extras
 	MINI_VENV=$(MINI_VENV) $(EXTRAS)/bin/pytest tests/extras
+
+# With the oldest version of each dependency that pyproject.toml allows. Those have wheels up to Python 3.12.
+test-lowest: .venv-lowest/.installed-pinned
+	.venv-lowest/bin/pytest -n auto tests/agents tests/worlds/test_*env*.py tests/cli/test_run.py tests/cli/test_config.py
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -68,6 +72,12 @@ $(VENV)/.installed-bench: $(VENV)/.installed
 $(VENV)/.installed-extras: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[coding,dask,inspect,langchain,mcp,openai-agents,smolagents,train]' playwright pytest docstring-parser pyyaml
 	$(INSTALL) --no-deps agentdojo==$(AGENTDOJO_VERSION)
+	@touch $@
+
+# An environment whose versions cannot be those of constraints.txt.
+.venv-%/.installed-pinned: pyproject.toml .ci/pins/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -P -m pip install --quiet --disable-pip-version-check --requirement .ci/pins/$*.txt --editable '.$(EXTRA)'
 	@touch $@
 
 # A user's agent has an environment of its own, and this one's dependencies may pin another openai.

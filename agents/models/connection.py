@@ -105,7 +105,8 @@ class Connection:
             custom = os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n")
             withheld = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]
         ours = {"Content-Type": "application/json", "Authorization": self.address.authorization or omit}
-        return {name.lower(): omit for name in withheld if name} | {name.lower(): value for name, value in ours.items()}
+        # Each name is spelled as the client spells it, because older clients replace a header only in the same case.
+        return {name: omit for name in withheld if name} | ours
 
     async def _client(self) -> "AsyncOpenAI":
         import openai
