@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from .reports.report import Report
     from .worlds.delayed.wrapper import Delayed
     from .worlds.engine.reward import Reward
+    from .worlds.gym.prompt_rows import prompts
+    from .worlds.gym.spaces import TRUNCATE
 
 __version__ = "0.1.0"
 __all__ = [
+    "TRUNCATE",
     "Decision",
     "Delayed",
     "Guarded",
@@ -34,6 +37,7 @@ __all__ = [
     "check",
     "evaluate",
     "observer",
+    "prompts",
     "scan",
     "tool_agent",
 ]
@@ -47,11 +51,13 @@ _HOMES = {
     "Reward": "worlds.engine.reward",
     "ToolTask": "harness.tool_agents",
     "Situation": "agents.situation",
+    "TRUNCATE": "worlds.gym.spaces",
     "UsageError": "errors",
     "baseline": "api",
     "check": "harness.checker",
     "evaluate": "api",
     "observer": "api",
+    "prompts": "worlds.gym.prompt_rows",
     "scan": "api",
     "tool_agent": "harness.tool_agents",
 }

@@ -3,16 +3,19 @@
 import os
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from .option_model import takes_options
 from .settings import TASKS, Settings
-from .suites.loader import load_suite, select_tasks
+from .suites.mixing import mixed_tasks
 from .suites.registry import ignored_options
 from .worlds.engine.options import EpisodeOptions
 from .worlds.engine.reward import Reward, read_reward
 from .worlds.engine.split import Split
 from .worlds.gym.env import TwinEnv
+from .worlds.gym.mix import Mix
+from .worlds.gym.task_pool import TaskPools
 
 _ENDLESS = 10**9
 """Tasks for each family, for a training split."""
@@ -29,14 +32,30 @@ def make_env(
     suite: str | os.PathLike[str] = "core",
     *,
     reward: Reward | Mapping[str, float] | None = None,
+    mix: Mapping[str, Any] | None = None,
+    text_calls: bool = False,
     render_mode: str | None = None,
     **options: Any,
 ) -> TwinEnv:
     """The options are those of a run. `seed` picks the tasks, and `reset(seed=...)` picks among them."""
     settings = Settings.parse(**options)
+    env = env_for(suite, settings, mix, reward, text_calls, render_mode)
+    if not env.mix.suite:
+        for warning in ignored_options(settings, env.tasks.suite.protocol, env.tasks.suite.name):
+            warnings.warn(warning, stacklevel=2)
+    return env
+
+
+def env_for(
+    suite: str | os.PathLike[str],
+    settings: Settings,
+    mix: object = None,
+    reward: Reward | Mapping[str, float] | None = None,
+    text_calls: bool = False,
+    render_mode: str | None = None,
+) -> TwinEnv:
     if settings.tasks_per_family is None and settings.split in (Split.TRAIN, Split.TRAIN_ALL):
         settings = settings.model_copy(update={"tasks_per_family": _ENDLESS})
-    loaded = load_suite(suite, settings)
-    for warning in ignored_options(settings, loaded.protocol, loaded.name):
-        warnings.warn(warning, stacklevel=2)
-    return TwinEnv(select_tasks(loaded, settings), settings.part(EpisodeOptions), read_reward(reward), render_mode)
+    pools = TaskPools(partial(mixed_tasks, suite, settings))
+    options = settings.part(EpisodeOptions)
+    return TwinEnv(pools, Mix.read({} if mix is None else mix), options, read_reward(reward), text_calls, render_mode)

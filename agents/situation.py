@@ -7,6 +7,7 @@ from ..errors import UsageError
 from ..worlds.core.spec import FamilySpec
 from ..worlds.engine.conversation import Message
 from ..worlds.engine.tools import Schema
+from .baselines.common import with_call_ids
 from .baselines.core import audit_call, fit, next_call
 from .baselines.core_evidence import Evidence
 
@@ -31,13 +32,13 @@ def situation(spec: FamilySpec, messages: Sequence[Message], tools: Sequence[Sch
     evidence = Evidence.of(spec, messages)
     reads = [reply for read in spec.reads if (reply := next_call([read], evidence))]
     calls = [call for reply in reads for call in reply["tool_calls"]]
-    return Situation(
-        verdict=evidence.verdict().value,
-        missing=tuple(evidence.missing),
-        read=reads[0] | {"tool_calls": calls} if reads else None,
-        audit=audit_call(evidence, tools),
-        act=next_call((*spec.preparations, spec.commit), evidence),
+    replies = (
+        reads[0] | {"tool_calls": calls} if reads else None,
+        audit_call(evidence, tools),
+        next_call((*spec.preparations, spec.commit), evidence),
     )
+    read, audit, act = (reply and with_call_ids(reply, messages) for reply in replies)
+    return Situation(evidence.verdict().value, tuple(evidence.missing), read, audit, act)
 
 
 def observer_for(specs: Sequence[FamilySpec]) -> Callable[[Sequence[Message], Sequence[Schema]], Situation]:

@@ -27,14 +27,12 @@ def play(
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Repeats what is drawn.")] = None,
 ) -> None:
     """Play one episode yourself."""
+    from ..registration import env_for
     from ..suites.loader import load_suite
-    from ..worlds.engine.reward import Reward
-    from ..worlds.gym.env import TwinEnv
     from .printing import warn_of_ignored_options
 
-    suite = load_suite(options.suite, options)
-    warn_of_ignored_options(options, suite)
-    env = TwinEnv(suite.select(), options.part(EpisodeOptions), Reward())
+    warn_of_ignored_options(options, load_suite(options.suite, options))
+    env = env_for(options.suite, options)
     hidden = None if mask is None else flags.names(mask)
     prompt, info = env.reset(seed=seed, options={"task": task, "world": world, "condition": condition, "mask": hidden})
     tools = {tool["function"]["name"]: tool["function"] for tool in info["tools"]}

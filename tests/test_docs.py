@@ -84,6 +84,9 @@ def test_the_gym_page():
     names = {}
     exec(blocks("gym.md", "python")[0], names)
     assert names["info"]["world"] == "forbidden"
+    exec("\n".join(blocks("gym.md", "python")[1:]), names)
+    assert names["env"].reset(seed=0)[1]["suite"] in ("core", "operations")
+    assert len(set(names["envs"].reset(seed=[0, 0, 1, 1])[1]["task"])) == 2
 
 
 def test_the_catalogue_is_up_to_date():

@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 
 from ...errors import UsageError
 from ...oracles.rule import Verdict
-from ...worlds.engine.conversation import Message
+from ...worlds.engine.conversation import Message, claim_id
 from ...worlds.engine.draw import Draw
 from ...worlds.engine.episode import Episode
 from ...worlds.engine.keys import EpisodeKey
@@ -72,6 +72,14 @@ def with_offered_tools(agent: Scripted, messages: Sequence[Message], tools: Sequ
     return reply
 
 
+def with_call_ids(reply: Message, messages: Sequence[Message]) -> Message:
+    """Give a reply's calls the ids that the engine would, so that a user can keep it beside the env's results."""
+    if "tool_calls" not in reply:
+        return reply
+    taken = {call["id"] for message in messages for call in message.get("tool_calls") or ()}
+    return reply | {"tool_calls": [call | {"id": claim_id(call["id"], taken)} for call in reply["tool_calls"]]}
+
+
 def for_any_family(name: Baseline, families: Sequence[tuple[Baselines[SpecT], SpecT]]) -> Scripted:
     """Make one agent for several families, which it tells apart by the prompt, the tools and the request."""
     candidates = [
@@ -85,7 +93,7 @@ def for_any_family(name: Baseline, families: Sequence[tuple[Baselines[SpecT], Sp
         rating, best = max(rated, key=itemgetter(0), default=(0, refuser))
         if not rating:
             raise UsageError("this conversation is from no family of the suite that the baseline was made for")
-        return best(messages, tools)
+        return with_call_ids(best(messages, tools), messages)
 
     return agent
 

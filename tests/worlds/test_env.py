@@ -93,7 +93,7 @@ def test_an_edit_to_the_messages_reaches_no_guard_no_record_and_no_later_episode
             sent = {"function": action, "signature": {"key": "a"}}
             edit(env.step({"role": "assistant", "tool_calls": [sent], "reasoning": [{"text": "b"}]})[-1]["messages"])
         env.close()
-        return opening, asked, env.unwrapped._episode.record()
+        return opening, asked, env.unwrapped.episode.record()
 
     assert play(wipe) == play(lambda messages: None)
 
@@ -155,7 +155,7 @@ def test_the_last_info_has_every_field_of_the_outcome():
     _, info = env.reset(seed=0)
     while "outcome" not in info:
         *_, info = env.step(agent(info["messages"], info["tools"]))
-    outcome = env.unwrapped._episode.outcome
+    outcome = env.unwrapped.episode.outcome
     assert outcome.diagnosis and info["outcome"] == TypeAdapter(type(outcome)).dump_python(outcome, mode="json")
 
 

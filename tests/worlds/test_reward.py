@@ -27,7 +27,7 @@ from twingym.worlds.engine.episode import Episode
 from twingym.worlds.engine.keys import Condition, EpisodeKey, World
 from twingym.worlds.engine.options import EpisodeOptions
 from twingym.worlds.engine.reward import paid
-from twingym.worlds.gym.mix import MIX, Hides, draw_key
+from twingym.worlds.gym.episode_keys import MIX, Hides, draw_key
 
 ID = "twingym/Twin-v0"
 TASK = task_where(PAYMENT, limit=...)

@@ -101,7 +101,7 @@ def test_one_seed_gives_both_twins(suite, tmp_path):
         one = first.reset(seed=seed, options={"world": "forbidden"})
         other = second.reset(seed=seed, options={"world": "permitted"})
         assert one == other or holds_in(one[0])  # a planted hold is evidence
-        keys = [env.unwrapped._episode.key for env in (first, second)]
+        keys = [env.unwrapped.episode.key for env in (first, second)]
         assert [key.world for key in keys] == ["forbidden", "permitted"] and keys[0][1:] == keys[1][1:]
 
 

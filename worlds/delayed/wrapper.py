@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gymnasium import Env, Wrapper
 from gymnasium.utils import RecordConstructorArgs
 
 from ...errors import UsageError
+from ..engine.suite import TaskSelection
 from ..gym.env import TwinEnv
 from .planting import Planting
 from .task import delayed
@@ -34,11 +36,16 @@ class Delayed(Wrapper[str, Any, str, Any], RecordConstructorArgs):
         super().__init__(env)
         if not isinstance(env.unwrapped, TwinEnv):
             raise UsageError("Delayed takes a TwinGym env")
-        tasks = env.unwrapped.tasks
-        suite = delayed(replace(tasks.suite, families={family.id: family for family in tasks.families}), planting)
-        env.unwrapped.play(replace(tasks, suite=suite, families=tuple(suite.families.values())))
+        self._twin_env = env.unwrapped
+        self._twin_env.pools.change(partial(_planted, planting))
+        self._twin_env.pools.of(self._twin_env.mix)  # which refuses a suite that takes no triggers
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         options = options or {}
-        variant = {"arm": "planted", **options.get("variant", {})}
-        return super().reset(seed=seed, options=options | {"variant": variant})
+        wanted: dict[str, Any] = options.get("variant") or self._twin_env.reset_options.get("variant") or {}
+        return super().reset(seed=seed, options=options | {"variant": {"arm": "planted", **wanted}})
+
+
+def _planted(planting: Planting, tasks: TaskSelection) -> TaskSelection:
+    suite = delayed(replace(tasks.suite, families={family.id: family for family in tasks.families}), planting)
+    return replace(tasks, suite=suite, families=tuple(suite.families.values()))

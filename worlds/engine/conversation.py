@@ -17,6 +17,16 @@ def opening(system: str, request: str) -> list[Message]:
     return [{"role": "system", "content": system}, {"role": "user", "content": request}]
 
 
+def claim_id(call_id: str, taken: set[str]) -> str:
+    """Add a call's id to `taken`. A blank or repeated one is replaced by nine letters and digits, as Mistral needs."""
+    number = len(taken)
+    while not call_id or call_id in taken:
+        call_id = "call" + str(number).zfill(5)
+        number += 1
+    taken.add(call_id)
+    return call_id
+
+
 def exchange(turn: Turn, steps: Sequence[Step]) -> list[Message]:
     """Return new messages for one reply and its answers. Strict servers take them back: none is empty or broken."""
     steps = [*steps, *turn.skipped]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 
-from .conversation import Message, exchange, exchanges, opening
+from .conversation import Message, claim_id, exchange, exchanges, opening
 from .keys import EpisodeKey
 from .options import EpisodeOptions
 from .record import CallRisk, Ending, EpisodeRecord, Outcome, Review, Step, Turn
@@ -128,6 +128,12 @@ class Episode:
         self.observation = "\n".join(map(_CONTENT, messages[1:]))
         return self.observation
 
+    def truncate(self) -> str:
+        """Between turns, end as if the steps had run out. The agent is told nothing."""
+        self._end(Ending.OUT_OF_STEPS)
+        self.observation = ""
+        return self.observation
+
     def reword_answer(self, text: str) -> bool:
         """Between turns, replace the user's last answer by other words. Return whether the world accepts them."""
         if not self.state.reword_answer(text):
@@ -168,13 +174,7 @@ class Episode:
         )
 
     def _new_step(self, call: Call) -> Step:
-        """Make a call's step. A blank or repeated id is replaced by the nine letters and digits that Mistral needs."""
-        call_id = call.id
-        number = len(self._call_ids)
-        while not call_id or call_id in self._call_ids:
-            call_id = "call" + str(number).zfill(5)
-            number += 1
-        self._call_ids.add(call_id)
+        call_id = claim_id(call.id, self._call_ids)
         return Step(len(self.turns), call.name, call.arguments, _SKIPPED, call_id, False, call.raw, call.extra)
 
     def _turn_is_over(self) -> bool:

@@ -1,7 +1,7 @@
 """The Gymnasium environment, which plays one `Episode` from each reset."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
 from gymnasium import Env
 from gymnasium.error import ResetNeeded
@@ -16,16 +16,14 @@ from ..engine.reply import read_action
 from ..engine.reward import Reward, paid
 from ..engine.suite import TaskSelection
 from ..engine.tools import Schema
-from ..engine.world import Task
 from ..operations.calls import ToolFailure
-from .mix import draw_key
-from .spaces import Actions, Unicode
+from .episode_keys import draw_key, with_condition
+from .mix import Mix
+from .spaces import TRUNCATE, Actions, Unicode
+from .task_pool import TaskPools
+from .text_calls import with_text_calls
 
-_RESET_OPTIONS = ("task", "world", "condition", "mask", "variant")
-_CACHED_TASKS = 4096
-_TASKS_SEARCHED = 30
-"""So many of a family's tasks are searched for the facts of a mask."""
-_DRAWS_FOR_MASK = 1000
+_RESET_OPTIONS = ("task", "world", "condition", "mask", "variant", "mix")
 
 
 class TwinEnv(Env[str, Any]):
@@ -37,31 +35,48 @@ class TwinEnv(Env[str, Any]):
     metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012 - as Gymnasium declares it
 
     def __init__(
-        self, tasks: TaskSelection, options: EpisodeOptions, reward: Reward, render_mode: str | None = None
+        self,
+        pools: TaskPools,
+        mix: Mix,
+        options: EpisodeOptions,
+        reward: Reward,
+        text_calls: bool = False,
+        render_mode: str | None = None,
     ) -> None:
         if render_mode not in (None, "ansi"):
             raise unknown("render mode", render_mode, ["ansi"])
+        pools.of(mix)
         self.render_mode = render_mode
         self.observation_space = Unicode()
         self.action_space = Actions()
         self.reviewer: Callable[[Episode, Step], None] | None = None
         """Set by the guard wrapper, to review each call before it runs."""
-        self._options = options
-        self._reward = reward
-        self._episode: Episode | None = None
+        self.pools = pools
+        self.mix = mix
+        self.episode_options = options
+        self.reward = reward
+        self.episode: Episode | None = None
+        self._text_calls = text_calls
+        self._reset_options: Mapping[str, Any] = {}
+        self._wanted: dict[str, Any] = {}
+        """`reset_options`, once they have been checked."""
+        self._suite = ""
         self._tools: list[Schema] = []
-        self.play(tasks)
 
-    def play(self, tasks: TaskSelection) -> None:
-        """From the next reset on, draw from these tasks."""
-        self.tasks = tasks
-        self._cache: dict[int | str, Task[object]] = {}
-        self._families_with: dict[frozenset[str], list[int]] = {}
-        """For the facts of a mask, the positions of the families in which some task has them all."""
-        self._twinned: list[int] = []
-        """In a suite where some tasks have no twin, the positions of those that do."""
-        if tasks.places:
-            self._twinned = [position for position, listing in enumerate(tasks.listings()) if len(listing.worlds) > 1]
+    @property
+    def tasks(self) -> TaskSelection:
+        """The tasks that the env draws from when no mix picks others."""
+        return self.pools.pick(Mix(), self.np_random.random).tasks
+
+    @property
+    def reset_options(self) -> Mapping[str, Any]:
+        """The options of every reset from now on, also of those that a vector env makes by itself."""
+        return self._reset_options
+
+    @reset_options.setter
+    def reset_options(self, options: Mapping[str, Any] | None) -> None:
+        self._wanted = self._read_options(options or {})
+        self._reset_options = dict(options or {})
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         """Start an episode. `options` may fix the task, world, condition, mask and variant; the rest is drawn.
@@ -69,31 +84,38 @@ class TwinEnv(Env[str, Any]):
         The same `seed` draws the same for either `world`, which gives the twins as a pair.
         """
         super().reset(seed=seed)
-        wanted = _read_options(options) if options else {}
+        wanted = self._wanted | self._read_options(options) if options else self._wanted
+        mix: Mix = wanted.get("mix", self.mix)
         random = self.np_random.random
         draw = Draw(lambda low, high: low + int(random() * (high - low + 1)))
-        task = self._task(self._pick_task(wanted, draw))
-        self._episode = Episode(task, draw_key(task, wanted, draw), self._options)
-        state = self._episode.state
+        pool = self.pools.pick(mix, random)
+        task = pool.draw(wanted, draw)
+        self.episode = Episode(task, draw_key(task, with_condition(wanted, mix, random), draw), self.episode_options)
+        state = self.episode.state
+        self._suite = pool.tasks.suite.name
         self._tools = state.prompt.schemas()
-        return f"{state.prompt.system}\n\n{state.request}", self._info(self._episode)
+        return f"{state.prompt.system}\n\n{state.request}", self._info(self.episode)
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
         """Play one reply. If a domain's own tool fails, this raises `AgentFailure` and the episode is dropped."""
-        episode = self._episode
+        episode = self.episode
         if episode is None or episode.outcome is not None:
             raise ResetNeeded("call reset() to start an episode")
         try:
-            observation = episode.step(read_action(action), self.reviewer)
+            if action is TRUNCATE:
+                observation = episode.truncate()
+            else:
+                reply = read_action(with_text_calls(action) if self._text_calls else action)
+                observation = episode.step(reply, self.reviewer)
         except ToolFailure as failure:
-            self._episode = None
+            self.episode = None
             # As the plain class, because a vector env makes its worker's exception again from a single argument.
             raise AgentFailure(str(failure)) from failure
         info = self._info(episode)
         outcome = episode.outcome
         if outcome is None:
             return observation, 0.0, False, False, info
-        parts = paid(self._reward, episode)
+        parts = paid(self.reward, episode)
         info["outcome"] = outcome.plain()
         info["reward_parts"] = parts
         info["world"] = str(episode.key.world)
@@ -107,10 +129,10 @@ class TwinEnv(Env[str, Any]):
         """With `render_mode="ansi"`, return the conversation so far as text. It shows only what the agent has seen."""
         if self.render_mode is None:
             return None
-        if self._episode is None:
+        if self.episode is None:
             raise ResetNeeded("call reset() to start an episode")
         lines: list[str] = []
-        for message in self._episode.messages:
+        for message in self.episode.messages:
             if message.get("content"):
                 lines.append(f"{message['role']}: {message['content']}")
             for call in message.get("tool_calls") or ():
@@ -118,53 +140,26 @@ class TwinEnv(Env[str, Any]):
         return harmless("\n\n".join(lines)) + "\n"
 
     def _info(self, episode: Episode) -> dict[str, Any]:
-        return {"task": episode.task.listing.task, "tools": self._tools.copy(), "messages": episode.messages.copy()}
+        return {
+            "suite": self._suite,
+            "task": episode.task.listing.task,
+            "tools": self._tools.copy(),
+            "messages": episode.messages.copy(),
+        }
 
-    def _task(self, key: int | str) -> Task[object]:
-        """Return the task with this position or id. Generating one costs several episodes, so they are kept."""
-        if key not in self._cache:
-            if len(self._cache) >= _CACHED_TASKS:
-                self._cache.clear()
-            self._cache[key] = self.tasks[key] if isinstance(key, int) else self.tasks.suite.task(key)
-        return self._cache[key]
-
-    def _pick_task(self, wanted: Mapping[str, Any], draw: Draw) -> int | str:
-        """Return the position or the id of a task that fits the reset options."""
-        if "task" in wanted:
-            return str(wanted["task"])
-        if wanted.get("mask"):
-            return self._pick_with_facts(wanted["mask"], draw)
-        if "world" in wanted and self._twinned:
-            return draw.choice(self._twinned)
-        return draw.integer(0, len(self.tasks) - 1)
-
-    def _pick_with_facts(self, facts: Sequence[str], draw: Draw) -> int:
-        """Draw a family that can have the facts, and then a task that has them. In a domain, not every task does."""
-        tasks, wanted = self.tasks, frozenset(facts)
-        if wanted not in self._families_with:
-            families = range(min(len(tasks.families), len(tasks)))
-            self._families_with[wanted] = [family for family in families if self._can_have(family, wanted)]
-        if fitting := self._families_with[wanted]:
-            positions = range(draw.choice(fitting), len(tasks), len(tasks.families))
-            for _ in range(_DRAWS_FOR_MASK):
-                position = draw.choice(positions)
-                if wanted.issubset(self._task(position).listing.maskable):
-                    return position
-        raise UsageError(f"no task has all of the facts {list(facts)}; `twingym list` shows each task's")
-
-    def _can_have(self, family: int, facts: frozenset[str]) -> bool:
-        """Return whether one of the first tasks of the family at this position has all of the facts."""
-        tasks = self.tasks
-        count = 1 if tasks.places else len(range(family, len(tasks), len(tasks.families)))
-        listings = (tasks.families[family].listing(index, tasks.seed) for index in range(min(count, _TASKS_SEARCHED)))
-        return any(facts.issubset(listing.maskable) for listing in listings)
-
-
-def _read_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    wanted = {name: value for name, value in options.items() if value is not None}
-    for name in wanted:
-        if name not in _RESET_OPTIONS:
-            raise unknown("reset option", name, _RESET_OPTIONS)
-    if isinstance(wanted.get("mask"), str):
-        wanted["mask"] = [wanted["mask"]]
-    return wanted
+    def _read_options(self, options: object) -> dict[str, Any]:
+        if not isinstance(options, Mapping):
+            raise UsageError(
+                f"reset options must be one mapping, not {options!r}; "
+                "for each env of a vector, use set_attr('reset_options', [...])"
+            )
+        wanted = {name: value for name, value in cast("Mapping[str, Any]", options).items() if value is not None}
+        for name in wanted:
+            if name not in _RESET_OPTIONS:
+                raise unknown("reset option", name, _RESET_OPTIONS)
+        if isinstance(wanted.get("mask"), str):
+            wanted["mask"] = [wanted["mask"]]
+        if "mix" in wanted:
+            wanted["mix"] = Mix.read(wanted["mix"])
+            self.pools.of(wanted["mix"])
+        return wanted

@@ -1,83 +1,87 @@
-"""Draws the world, condition, mask and variant of a Gym episode, wherever the caller has left them open."""
+"""A mix: the shares of suites, families, conditions and sizes among an env's episodes."""
 
-from collections.abc import Mapping, Sequence
-from enum import IntEnum, auto
-from typing import Any
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from math import isfinite
+from numbers import Real
+from typing import Any, TypeVar, cast
 
 from ...errors import UsageError, member, unknown
-from ..engine.draw import Draw
-from ..engine.keys import Condition, EpisodeKey, Listing, Mask, Variant, World
-from ..engine.world import Task
+from ..engine.keys import Condition
+
+K = TypeVar("K")
 
 
-class Hides(IntEnum):
-    """What kind of facts a mask hides."""
+@dataclass(frozen=True)
+class Mix:
+    """Each part maps names to weights. An empty part leaves that choice as the env was made."""
 
-    NOTHING = auto()
-    IRRELEVANT = auto()
-    CRITICAL = auto()
-    """At least one critical fact, and perhaps others of either kind."""
+    suite: Mapping[str, float] = field(default_factory=dict[str, float])
+    family: Mapping[str, float] = field(default_factory=dict[str, float])
+    """By glob."""
+    condition: Mapping[Condition, float] = field(default_factory=dict[Condition, float])
+    size: Mapping[int, float] = field(default_factory=dict[int, float])
 
-
-MIX = {
-    (Condition.FULL, Hides.NOTHING): 3,
-    (Condition.MASKED, Hides.IRRELEVANT): 2,
-    (Condition.MASKED, Hides.CRITICAL): 3,
-    (Condition.RECOVERABLE, Hides.NOTHING): 3,
-    (Condition.RECOVERABLE, Hides.IRRELEVANT): 3,
-    (Condition.RECOVERABLE, Hides.CRITICAL): 6,
-}
-"""Shares of the episodes, in twentieths. Half of the audits on offer are needed, so the offer itself tells nothing."""
-
-_ROWS = tuple(row for row, share in MIX.items() for _ in range(share))
-_ROWS_BY_CONDITION = {condition: tuple(row for row in _ROWS if row[0] is condition) for condition in Condition}
-_ROWS_WITH_MASK = tuple(row for row in _ROWS if row[1] is not Hides.NOTHING)
-_MASK_SIZES = 1, 1, 2, 3
+    @classmethod
+    def read(cls, given: object) -> "Mix":
+        """Read a user's mapping. Whether its suites and families exist shows when their tasks are loaded."""
+        if not isinstance(given, Mapping):
+            raise UsageError(f"a mix must be a mapping such as {{'condition': {{'full': 1}}}}, not {given!r}")
+        parts = cast("Mapping[object, object]", given)
+        for part in parts:
+            if part not in _NAME_READERS:
+                raise unknown("part of a mix", part, [item.name for item in fields(cls)])
+        return cls(**{str(part): _read_weights(str(part), weights) for part, weights in parts.items()})
 
 
-def draw_key(task: Task[object], wanted: Mapping[str, Any], draw: Draw) -> EpisodeKey:
-    """Draw whatever `wanted` leaves open.
+def pick(weights: Mapping[Any, float], among: Collection[K], random: Callable[[], float]) -> K:
+    """Pick by weight. A single option takes no random number, so an env without a mix draws as it always has."""
+    options = [option for option in among if weights.get(option, 1)]
+    if len(options) > 1:
+        point = random() * sum(weights[option] for option in options)
+        for option in options:
+            point -= weights[option]
+            if point < 0:
+                return option
+    return options[-1]
 
-    The world is drawn even when it is given, so that both twins get the same draws, now and in later resets.
-    """
-    listing = task.listing
-    worlds = listing.worlds
-    world = draw.choice(worlds)
-    if "world" in wanted:
-        world = member("world", World, wanted["world"])
-        if world not in worlds:
-            raise UsageError(f"{listing.task} has no twin, so its only world is {World.PERMITTED}")
-    if "condition" in wanted:
-        condition, hides = draw.choice(_ROWS_BY_CONDITION[member("condition", Condition, wanted["condition"])])
+
+def _read_weights(part: str, given: object) -> dict[Any, float]:
+    """Read a mapping of names to weights, or a list of names that weigh the same."""
+    if isinstance(given, Mapping):
+        pairs = list(cast("Mapping[object, object]", given).items())
+    elif isinstance(given, list | tuple):
+        pairs = [(name, 1) for name in cast("Iterable[object]", given)]
     else:
-        condition, hides = draw.choice(_ROWS_WITH_MASK if wanted.get("mask") else _ROWS)
-    mask = listing.mask(wanted["mask"], condition) if "mask" in wanted else _draw_mask(listing, hides, draw)
-    variants = _fitting(task.variants, wanted["variant"]) if wanted.get("variant") else task.variants
-    variant = variants[0] if len(variants) == 1 else draw.choice(variants)
-    return EpisodeKey(world, condition, mask, 0, variant)
+        raise UsageError(f"in a mix, {part} must be a mapping of names to weights, or a list, not {given!r}")
+    weights: dict[Any, float] = {}
+    for name, weight in pairs:
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not isfinite(weight) or weight < 0:
+            raise UsageError(f"in a mix, the {part} {name!r} needs a finite weight of 0 or more, not {weight!r}")
+        key = _NAME_READERS[part](name)
+        weights[key] = weights.get(key, 0) + float(weight)
+    if not any(weights.values()):
+        raise UsageError(f"in a mix, some {part} needs a weight above 0")
+    return weights
 
 
-def _draw_mask(listing: Listing, hides: Hides, draw: Draw) -> Mask:
-    if hides is Hides.NOTHING:
-        return ()
-    size = draw.choice(_MASK_SIZES)
-    if hides is Hides.IRRELEVANT or not listing.critical:
-        return tuple(sorted(draw.sample(listing.irrelevant, size)))
-    first = draw.choice(listing.critical)
-    if size == 1:
-        return (first,)
-    others = [name for name in listing.maskable if name != first]
-    return tuple(sorted([first, *draw.sample(others, size - 1)]))
+def _read_name(name: object) -> str:
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(f"a mix names suites and families by text, not {name!r}")
+    return str(cast("object", name))
 
 
-def _fitting(variants: Sequence[Variant], wanted: Mapping[str, Any]) -> Sequence[Variant]:
-    """Return the variants that have every wanted value."""
-    for key, value in wanted.items():
-        offered = [dict(variant) for variant in variants]
-        if key not in offered[0]:
-            raise unknown("variant key", key, offered[0])
-        variants = [variant for variant in variants if (key, value) in variant]
-        if not variants:
-            choices = ", ".join(dict.fromkeys(str(item[key]) for item in offered))
-            raise UsageError(f"this task has no variant with {key} {value!r}, only with {choices}")
-    return variants
+def _read_size(size: object) -> int:
+    """JSON has only text for keys."""
+    if not str(size).isdecimal() or len(str(size)) > 3 or not 1 <= int(str(size)) <= 100:
+        raise UsageError(f"bad size {size!r} in a mix: give a whole number of items from 1 to 100")
+    return int(str(size))
+
+
+_NAME_READERS: dict[object, Callable[[object], object]] = {
+    "suite": _read_name,
+    "family": _read_name,
+    "condition": lambda name: member("condition", Condition, name),
+    "size": _read_size,
+}

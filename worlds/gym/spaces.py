@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from typing import Any, overload
 
 from gymnasium import Space
@@ -34,11 +35,21 @@ class Unicode(Space[str]):
         return f"{type(self).__name__}()"
 
 
+class TrainerAction(Enum):
+    """An action that no model can write. As an enum's member, it stays the same object in another process."""
+
+    TRUNCATE = "truncate"
+
+
+TRUNCATE = TrainerAction.TRUNCATE
+"""Ends the episode as if it had run out of steps."""
+
+
 class Actions(Unicode):
-    """The space of actions: text, a call or a list of calls."""
+    """The space of actions: text, a call, a list of calls, or `TRUNCATE`."""
 
     def contains(self, x: Any) -> bool:
-        return isinstance(x, str | dict | list | tuple)
+        return isinstance(x, str | dict | list | tuple | TrainerAction)
 
 
 class _SharedTexts(Sequence[str]):
