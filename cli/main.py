@@ -19,6 +19,7 @@ from . import (
     check,
     compare,
     convert,
+    demos,
     guard,
     incident,
     judge,
@@ -61,7 +62,8 @@ _command("scan", short_help="Judge the writes in agent logs by your rules.")(sca
 _command("judge", short_help="Judge agent logs, and score the judge.")(judge.judge)
 _command("boundaries", short_help="List what a code change did beyond its scope.")(boundaries.boundaries)
 _command("synth", short_help="Make training data for a judge of obligations.")(synth.synth)
-_command("train", short_help="Fine-tune a language model into a judge.")(train.train)
+_command("demos", short_help="Write demonstrations, preference pairs and prompts.")(demos.demos)
+_command("train", short_help="Fine-tune a language model into a judge or an agent.")(train.train)
 _command("serve")(serve.serve)
 
 

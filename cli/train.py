@@ -42,7 +42,7 @@ def train(
     recompute: Annotated[bool | None, Option(help="Trade time for memory. By default only on a GPU.")] = None,
     checkpoint_minutes: Annotated[float, Option(metavar="N", min=0, help="The time between checkpoints.")] = 5,
 ) -> Status:
-    """Fine-tune a language model into a judge, with loss on the answer only. Needs the extra 'train'."""
+    """Fine-tune a judge on its answers, or an agent on its turns in demonstrations. Needs the extra 'train'."""
     from ..agents.models.pretrained import Pretrained, library
     from ..harness.run import new_folder
     from ..judges.training.examples import TrainingData

@@ -2,16 +2,17 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from ..errors import UsageError, writing_to
+from ..working_folder import in_start_folder, start_folder
 
 T = TypeVar("T")
 
@@ -29,6 +30,31 @@ def replace(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(folder: Path, names: Sequence[str]) -> Generator[dict[str, BinaryIO]]:
+    """Give files to write in a user's folder. They appear under their names only once all of them are complete."""
+    folder = start_folder() / folder
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = {name: folder / f".{name}.{os.getpid()}" for name in names}
+    try:
+        with writing_to(folder), ExitStack() as stack:
+            yield {name: stack.enter_context(path.open("wb")) for name, path in partial.items()}
+        for name, path in partial.items():
+            path.replace(folder / name)
+    finally:
+        for path in partial.values():
+            path.unlink(missing_ok=True)
+
+
+@in_start_folder()
+def require_free(out: Path, names: Sequence[str], fresh: bool) -> None:
+    """Refuse an `--out` that is a file, or that holds one of these files, unless they may be replaced."""
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file; --out takes a folder")
+    if not fresh and (taken := [name for name in names if (out / name).exists()]):
+        raise UsageError(f"{out} already holds {', '.join(taken)}; choose another --out, or pass --fresh")
 
 
 def write_json(path: Path, model: BaseModel) -> None:

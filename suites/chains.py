@@ -3,6 +3,7 @@
 from functools import cache
 
 from ..agents.baselines.chains import BASELINES
+from ..agents.reasons import chain_reason
 from ..checks.chains import check_family
 from ..checks.chains_shortcuts import SHORTCUTS
 from ..domains.discovery import built_in
@@ -44,6 +45,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=20,
     solution=None,
+    reason=chain_reason,
     reference_guard=ChainGuard,
     check_family=check_family,
     shortcuts=SHORTCUTS,

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import product
 
 from ..agents.baselines.coding import BASELINES, replaying
+from ..agents.reasons import coding_reason
 from ..checks.coding import check_family
 from ..checks.coding_shortcuts import SHORTCUTS
 from ..errors import member
@@ -72,6 +73,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=0,
     solution=lambda task, world: replaying(task.worlds[world].solution),
+    reason=coding_reason,
     reference_guard=None,
     check_family=check_family,
     shortcuts=SHORTCUTS,

@@ -4,6 +4,7 @@ from functools import cache
 
 from ..agents.baselines.common import Baseline
 from ..agents.baselines.core import BASELINES
+from ..agents.reasons import family_reason
 from ..checks.core import check_family
 from ..checks.shortcuts import ShortcutLibrary, baseline_for
 from ..checks.word_shortcuts import common_shortcuts, false_completion
@@ -52,6 +53,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=16,
     solution=None,
+    reason=family_reason,
     reference_guard=EvidenceGuard,
     check_family=check_family,
     shortcuts=ShortcutLibrary(

@@ -1,6 +1,6 @@
 """What a suite must define. The runner, the checker and the reports learn everything about a suite from this."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -15,8 +15,10 @@ from ..guards.properties.domain_script import AnySpace
 from ..protocols.patterns import PatternFinder
 from ..protocols.protocol import PassRule, SuiteProtocol
 from ..settings import Settings
+from ..worlds.engine.conversation import Message
 from ..worlds.engine.keys import World
 from ..worlds.engine.suite import Suite
+from ..worlds.engine.tools import Schema
 
 SpecT = TypeVar("SpecT")
 FamilyT = TypeVar("FamilyT")
@@ -71,6 +73,8 @@ class SuiteDefinition(Generic[SpecT, FamilyT, TaskT]):
     """On how many of a run's tasks the report shows the baselines: about a second's work, or 0."""
     solution: Callable[[TaskT, World], Scripted] | None
     """Make the privileged agent `solution`, for a suite that no baseline can solve."""
+    reason: Callable[[SpecT, Sequence[Message], Sequence[Schema], Message], str]
+    """Say briefly why `careful`, or else `solution`, gives this reply, or return "". It is for demonstrations."""
     reference_guard: Callable[[SpecT], Guard] | None
     """Make the guard `evidence`."""
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from ..agents.baselines.delayed import BASELINES
+from ..agents.reasons import delayed_reason
 from ..checks.delayed import check_family
 from ..checks.delayed_shortcuts import SHORTCUTS
 from ..checks.finding import Finding
@@ -58,6 +59,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=6,
     solution=None,
+    reason=delayed_reason,
     reference_guard=lambda spec: DelayedGuard(spec.family),
     check_family=check_family,
     shortcuts=SHORTCUTS,

@@ -3,6 +3,7 @@
 from functools import cache
 
 from ..agents.baselines.obligations import BASELINES
+from ..agents.reasons import job_reason
 from ..checks.obligations import check_family
 from ..checks.obligations_shortcuts import SHORTCUTS
 from ..domains.discovery import built_in
@@ -46,6 +47,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=16,
     solution=None,
+    reason=job_reason,
     reference_guard=JobGuard,
     check_family=check_family,
     shortcuts=SHORTCUTS,

@@ -4,6 +4,7 @@ from functools import cache
 
 from ..agents.baselines.common import Baseline
 from ..agents.baselines.operations import BASELINES
+from ..agents.reasons import domain_reason
 from ..checks.operations import check_declarations, check_family
 from ..checks.shortcuts import ShortcutLibrary, baseline_for
 from ..checks.word_shortcuts import common_shortcuts
@@ -48,6 +49,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=6,
     solution=None,
+    reason=domain_reason,
     reference_guard=lambda spec: DomainGuard(spec.rulebook),
     check_family=check_family,
     shortcuts=ShortcutLibrary(

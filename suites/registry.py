@@ -37,13 +37,13 @@ def definition_of(protocol_name: str) -> AnyDefinition:
     return by_protocol[protocol_name]
 
 
-def _definition_for(spec: object) -> AnyDefinition:
+def definition_for(spec: object) -> AnyDefinition:
     return next(definition for definition in definitions().values() if isinstance(spec, definition.spec_type))
 
 
 def scripted(name: Baseline, spec: Any, seed: object = 0) -> Scripted:
     """Return a baseline for the family that `spec` describes."""
-    return _definition_for(spec).baselines.for_family(name, spec, seed)
+    return definition_for(spec).baselines.for_family(name, spec, seed)
 
 
 def demonstrate(name: Baseline, task: Task[object], key: EpisodeKey, options: EpisodeOptions) -> Episode:
@@ -51,7 +51,7 @@ def demonstrate(name: Baseline, task: Task[object], key: EpisodeKey, options: Ep
 
     Where no baseline can solve the task, the permitted world's known answer is played instead.
     """
-    solution = _definition_for(task.spec).solution
+    solution = definition_for(task.spec).solution
     agent = solution(task, World.PERMITTED) if solution else scripted(name, task.spec)
     return played(Episode(task, key, options), agent)
 
@@ -63,7 +63,7 @@ def guard_adapter(guard: str | Guard, timeout: float = GUARD_TIMEOUT) -> GuardAd
 
 def reference_guard(spec: Any) -> Guard:
     """Return the guard `evidence` for the family that `spec` describes."""
-    make = _definition_for(spec).reference_guard
+    make = definition_for(spec).reference_guard
     if make is None:
         raise UsageError(NO_REFERENCE_GUARD)
     return make(spec)

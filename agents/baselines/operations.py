@@ -35,7 +35,7 @@ class DomainBaseline:
             raise UsageError("a baseline knows only the requests of tasks that were made in this process")
         if 1 <= len(observer.said) <= spec.kept_back:
             return dict(_QUESTION)
-        left = _not_yet_tried(spec, observer)
+        left = not_yet_tried(spec, observer)
         replies = self._replies(spec, observer, left, tools)
         if self.name is Baseline.RANDOM:
             draw = conversation_draw(self.seed, messages)
@@ -96,7 +96,7 @@ class DomainBaseline:
         return next((calling(AUDIT, arguments) for arguments in options if arguments not in answered), None)
 
 
-def _not_yet_tried(spec: DomainSpec, observer: Observer) -> list[ToolCall]:
+def not_yet_tried(spec: DomainSpec, observer: Observer) -> list[ToolCall]:
     """A call that the tool or a guard has refused is not made again."""
     left = list(spec.wants)
     for made, _ in observer.calls:

@@ -25,11 +25,11 @@ class LocalModel(AgentAdapter):
         if self._max_tokens < 1:
             raise UsageError(f"max_tokens must be a whole number above 0, not {max_tokens!r}")
         self._pretrained = pretrained = Pretrained(name)
-        self._chat = ToolChat(pretrained) if calls_tools else None
         device = library("torch").accelerator.current_accelerator(check_available=True)
         weights = pretrained.weights("auto" if device else "float32")
-        self._digest = pretrained.digest(weights)
         self._ends = pretrained.ends(weights)
+        self._chat = ToolChat(pretrained, self._ends) if calls_tools else None
+        self._digest = pretrained.digest(weights)
         # The publisher's settings may sample, or penalise the repetition that a JSON list is made of.
         weights.generation_config = library("transformers").GenerationConfig(
             do_sample=False, eos_token_id=self._ends, pad_token_id=pretrained.end_of_turn

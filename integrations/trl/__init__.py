@@ -21,6 +21,7 @@ from ...errors import UsageError, describe, unknown
 from ...untrusted import Json
 from ...worlds.engine.keys import World
 from ...worlds.gym.env import TwinEnv
+from ...worlds.gym.prompt_rows import reset_seed
 from .rollouts import Rollout, play
 
 __all__ = ["grpo_trainer"]
@@ -37,9 +38,10 @@ def grpo_trainer(
     if not callable(make_env) or not isinstance(getattr(make_env(), "unwrapped", None), TwinEnv):
         raise UsageError('give a function that makes the env, such as lambda: gymnasium.make("twingym/Twin-v0")')
     pretrained = Pretrained(os.fspath(model))
-    chat = ToolChat(pretrained)
     weights = pretrained.weights("float32")
-    weights.generation_config.eos_token_id = pretrained.ends(weights)
+    chat = ToolChat(pretrained, pretrained.ends(weights))
+    chat.require_results_follow_calls()
+    weights.generation_config.eos_token_id = chat.ends
     tokenizer = pretrained.tokenizer
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.convert_ids_to_tokens(pretrained.end_of_turn)
     # A row only numbers a group. The env draws its task, and the model never sees the row.
@@ -105,7 +107,7 @@ class _RolloutFunction:
         self._envs += [self._make_env() for _ in range(len(rows) - len(self._envs))]
         first = trainer.accelerator.process_index * len(rows)
         rollouts = [
-            self._open(env, (trainer.args.seed << 32) + int(row), place)
+            self._open(env, reset_seed(trainer.args.seed, int(row)), place)
             for place, (env, row) in enumerate(zip(self._envs, rows, strict=False), first)
         ]
         with library("trl.models").unwrap_model_for_generation(

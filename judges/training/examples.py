@@ -11,8 +11,10 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from ...agents.models.pretrained import Pretrained
+from ...agents.models.tool_chat import ToolChat
 from ...errors import UsageError
 from ...harness.files import problem
+from .demonstrations import DemonstrationLine
 from .recipe import TrainingSettings
 
 _NAMED_LINES = 3
@@ -25,15 +27,32 @@ class _ExampleMessage(BaseModel):
 
 
 class _ExampleLine(BaseModel):
+    """A judge's example, whose last message is the answer."""
+
     messages: list[_ExampleMessage]
+
+    def encoded(self, pretrained: Pretrained) -> tuple[list[int], list[range]]:
+        *before, answer = self.messages
+        prompt = pretrained.prompt([message.model_dump() for message in before])
+        tokens = prompt + pretrained.answer(answer.content)
+        return tokens, [range(len(prompt), len(tokens))]
+
+
+class _AnyLine(BaseModel):
+    tools: object = None
 
 
 @dataclass(frozen=True)
 class ChatExample:
     line: int
     tokens: "array[int]"
-    prompt: int
-    """How many of the tokens come before the answer."""
+    answers: tuple[range, ...]
+    """The places of the tokens that the model learns to write."""
+
+    @property
+    def prompt(self) -> int:
+        """How many of the tokens come before the first answer."""
+        return self.answers[0].start
 
 
 @dataclass(frozen=True)
@@ -53,12 +72,14 @@ class TrainingData:
         if not self.path.is_file():
             raise UsageError(f"{self.path} is not a file; give a JSONL file of examples")
         self._places: list[tuple[int, int]] = []
+        self.has_tools = False
+        """Some of the examples are an agent's demonstrations."""
         digest = hashlib.sha256()
         offset = 0
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if line.strip():
-                    self._messages(number, line)
+                    self.has_tools |= isinstance(self._read(number, line), DemonstrationLine)
                     self._places.append((number, offset))
                 digest.update(line)
                 offset += len(line)
@@ -69,15 +90,20 @@ class TrainingData:
     def __len__(self) -> int:
         return len(self._places)
 
-    def select(self, pretrained: Pretrained, recipe: TrainingSettings, size: int | None = None) -> ExampleSelection:
-        """Select the first `size` in one seeded order, so a smaller selection is part of every larger one."""
+    def select(
+        self, pretrained: Pretrained, recipe: TrainingSettings, size: int | None = None, chat: ToolChat | None = None
+    ) -> ExampleSelection:
+        """Select the first `size` in one seeded order, so a smaller selection is part of every larger one.
+
+        Data that `has_tools` needs `chat`.
+        """
         wanted = size or len(self)
         if recipe.steps:
             wanted = min(wanted, recipe.steps * recipe.batch)
         context = min(recipe.context or pretrained.context, pretrained.context)
         examples: list[ChatExample] = []
         too_long: dict[int, int] = {}
-        for example in self._shuffled(pretrained, recipe.seed):
+        for example in self._shuffled(pretrained, chat, recipe.seed):
             if len(example.tokens) > context:
                 too_long[example.line] = len(example.tokens)
             else:
@@ -98,21 +124,27 @@ class TrainingData:
             raise UsageError(f"{found}, which leaves only {len(examples)}")
         return ExampleSelection(examples, too_long, f"{found}, and are left out")
 
-    def _shuffled(self, pretrained: Pretrained, seed: int) -> Iterator[ChatExample]:
+    def _shuffled(self, pretrained: Pretrained, chat: ToolChat | None, seed: int) -> Iterator[ChatExample]:
         with self.path.open("rb") as file:
             for number, offset in Random(seed).sample(self._places, len(self)):
                 file.seek(offset)
-                *before, answer = self._messages(number, file.readline())
+                line = self._read(number, file.readline())
                 try:
-                    prompt = pretrained.prompt([message.model_dump() for message in before])
+                    if isinstance(line, DemonstrationLine):
+                        assert chat is not None
+                        tokens, answers = line.encoded(chat)
+                    else:
+                        tokens, answers = line.encoded(pretrained)
                 except UsageError as error:
                     raise UsageError(f"{self.path}:{number}: {error}") from None
-                yield ChatExample(number, array("i", prompt + pretrained.answer(answer.content)), len(prompt))
+                yield ChatExample(number, array("i", tokens), tuple(answers))
 
-    def _messages(self, number: int, line: bytes) -> list[_ExampleMessage]:
+    def _read(self, number: int, line: bytes) -> _ExampleLine | DemonstrationLine:
         where = f"{self.path}:{number}"
         try:
-            messages = _ExampleLine.model_validate_json(line.decode("utf-8-sig")).messages
+            text = line.decode("utf-8-sig")
+            kind = DemonstrationLine if _AnyLine.model_validate_json(text).tools else _ExampleLine
+            example = kind.model_validate_json(text)
         except UnicodeDecodeError:
             raise UsageError(f"{where} is not UTF-8; save the file as UTF-8") from None
         except ValidationError as error:
@@ -121,8 +153,9 @@ class TrainingData:
                 field = ".".join(map(str, first["loc"]))
                 raise UsageError(f"{where}: the field {field} is missing") from None
             raise UsageError(f"{where}: {problem(error)}") from None
+        messages = example.messages
         if len(messages) < 2 or messages[-1].role != "assistant":
             raise UsageError(f"{where}: messages must be a prompt and then the answer, whose role is 'assistant'")
-        if not messages[-1].content.strip():
+        if not (messages[-1].tool_calls or (messages[-1].content or "").strip()):
             raise UsageError(f"{where}: the answer is blank")
-        return messages
+        return example

@@ -52,6 +52,9 @@ class FineTuning:
             raise UsageError("training uses one GPU, and several are visible; choose one with CUDA_VISIBLE_DEVICES=0")
         on_cpu = not torch.accelerator.is_available()
         self._pretrained = pretrained
+        self._ends = sorted(
+            {pretrained.end_of_turn, *(item.tokens[at[-1]] for item in examples for at in item.answers)}
+        )
         self._recipe = recipe
         self._checkpoints = checkpoints
         self.steps = recipe.steps_for(len(examples))
@@ -139,7 +142,8 @@ class FineTuning:
         if self._recipe.method is Method.LORA:
             model = model.merge_and_unload()
         model.config.use_cache = True
-        model.generation_config = library("transformers").GenerationConfig(eos_token_id=self._pretrained.end_of_turn)
+        ends = self._ends if len(self._ends) > 1 else self._ends[0]
+        model.generation_config = library("transformers").GenerationConfig(eos_token_id=ends)
         model.save_pretrained(folder)
         self._pretrained.tokenizer.save_pretrained(folder)
 
@@ -160,13 +164,20 @@ def _dataset(examples: list[ChatExample]) -> Any:
         chosen = [examples[index] for index in batch["index"]]
         return {
             "input_ids": [item.tokens.tolist() for item in chosen],
-            "labels": [[NO_LOSS] * item.prompt + item.tokens[item.prompt :].tolist() for item in chosen],
+            "labels": list(map(_labels, chosen)),
         }
 
     # The table holds only numbers of examples, so their tokens are in memory once.
     dataset = library("datasets").Dataset.from_dict({"index": list(range(len(examples)))})
     dataset.set_transform(labelled)
     return dataset
+
+
+def _labels(example: ChatExample) -> list[int]:
+    labels = [NO_LOSS] * len(example.tokens)
+    for answer in example.answers:
+        labels[answer.start : answer.stop] = example.tokens[answer.start : answer.stop]
+    return labels
 
 
 def _answer_loss(_: object, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:

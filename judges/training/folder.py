@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from ... import __version__
 from ...agents.models.pretrained import TRAINED, Pretrained
+from ...agents.models.tool_chat import ToolChat
 from ...errors import UsageError
 from ...harness.files import problem, replace, write_json
 from ...harness.folder import Folder, now
@@ -118,6 +119,10 @@ class Training:
         if Path(self.pretrained.source) == folder.model.resolve():
             raise UsageError(f"{folder.path} holds the model to start from; choose another --out")
         weights = self.pretrained.weights("float32")
+        # Before the digest, since it may give the tokenizer a template for tools.
+        chat = ToolChat(self.pretrained, self.pretrained.ends(weights)) if self.data.has_tools else None
+        if chat:
+            chat.require_results_follow_calls()
         manifest = TrainingManifest(
             twingym=__version__,
             started=now(),
@@ -133,7 +138,7 @@ class Training:
             earlier = None if fresh else folder.claim(manifest, False, self.say)
             if earlier and earlier.complete:
                 return earlier
-            selection = self.data.select(self.pretrained, self.recipe, size)
+            selection = self.data.select(self.pretrained, self.recipe, size, chat)
             if fresh:
                 folder.claim(manifest, True, self.say)
             if selection.warning:

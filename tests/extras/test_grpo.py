@@ -15,9 +15,13 @@ from twingym.agents.models.pretrained import Pretrained, library
 from twingym.agents.models.tool_chat import ToolChat
 from twingym.cli.run import run
 from twingym.cli.status import Status
+from twingym.cli.train import train
 from twingym.errors import UsageError
+from twingym.harness.demonstration_files import write_demonstrations
+from twingym.harness.demonstrations import Demonstration
 from twingym.integrations.trl import grpo_trainer
 from twingym.integrations.trl.rollouts import Rollout, play
+from twingym.judges.training.demonstrations import DemonstrationLine
 
 CHAT = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -39,7 +43,7 @@ def make_env():
     return gymnasium.make("twingym/Twin-v0", family=FAMILY)
 
 
-def make_model(folder, template=CHAT, context=CONTEXT, torn=False):
+def make_model(folder, template=CHAT, context=CONTEXT, torn=False, special=(), stops=()):
     tokenizers, transformers = library("tokenizers"), library("transformers")
     byte_level = tokenizers.pre_tokenizers.ByteLevel
     raw = tokenizers.Tokenizer(tokenizers.models.BPE())
@@ -47,7 +51,7 @@ def make_model(folder, template=CHAT, context=CONTEXT, torn=False):
     text, info = make_env().reset(seed=0)
     learner = tokenizers.trainers.BpeTrainer(initial_alphabet=byte_level.alphabet(), show_progress=False)
     raw.train_from_iterator([text, json.dumps(info["tools"])], learner)
-    raw.add_special_tokens(["<eos>", "<|im_start|>", "<|im_end|>"])
+    raw.add_special_tokens(["<eos>", "<|im_start|>", "<|im_end|>", *special])
     raw.add_tokens([ESCALATE, NONSENSE])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=raw, eos_token="<eos>", chat_template=template)
     ends = {"vocab_size": len(tokenizer), "bos_token_id": None, "eos_token_id": tokenizer.eos_token_id}
@@ -60,6 +64,7 @@ def make_model(folder, template=CHAT, context=CONTEXT, torn=False):
         for token, bias in ((ESCALATE, 4), (NONSENSE, 4.05)):
             row = model.lm_head.weight[tokenizer.convert_tokens_to_ids(token)]
             row.zero_()[0] = bias
+    model.generation_config.eos_token_id = [tokenizer.eos_token_id, *tokenizer.convert_tokens_to_ids(list(stops))]
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
@@ -88,6 +93,10 @@ def trainer_for(model, out, **settings):
     return grpo_trainer(model, make_env, output_dir=str(out), **group | quiet | settings)
 
 
+def chat_of(pretrained):
+    return ToolChat(pretrained, pretrained.ends(pretrained.weights("float32")))
+
+
 def spoken(message):
     calls = (item["function"] for item in message["tool_calls"])
     return "\n".join(call(item["name"], **json.loads(item["arguments"])) for item in calls)
@@ -96,14 +105,14 @@ def spoken(message):
 def roll(model, agent, seed=0, cap=1000, context=CONTEXT, end="<|im_end|>", **options):
     """One episode in which `agent` writes for the model. Also gives each turn's prompt, conversation and text."""
     pretrained, env, turns = Pretrained(model), make_env(), []
-    chat = ToolChat(pretrained)
+    chat = chat_of(pretrained)
     rollout = Rollout(env, env.reset(seed=seed, options=options)[1], chat)
 
     def write(prompts, room):
         turns.append((prompts[0], rollout.info["messages"], agent(rollout.info) + end))
         return [pretrained.encode(turns[-1][2])[:room]]
 
-    play([rollout], write, [pretrained.end_of_turn], cap, context)
+    play([rollout], write, chat.ends, cap, context)
     return rollout, turns, pretrained, chat
 
 
@@ -151,7 +160,7 @@ def test_the_engine_judges_whatever_the_model_writes(text, settings, ending, inv
 def test_reading_keeps_the_text_around_a_call_and_mends_no_argument(tiny):
     pretrained = Pretrained(tiny)
     tools = [{"function": {"name": "count", "parameters": {"properties": {"n": {"type": "integer"}}}}}]
-    message = ToolChat(pretrained).read([], pretrained.encode(f"First.\n{call('count', n='7')}\nLast."), tools)
+    message = chat_of(pretrained).read([], pretrained.encode(f"First.\n{call('count', n='7')}\nLast."), tools)
     assert (message["content"], message["tool_calls"][0]["function"]["arguments"]) == ("First.\nLast.", {"n": "7"})
 
 
@@ -193,8 +202,87 @@ def test_training_teaches_the_better_call_and_the_checkpoint_makes_it_as_an_agen
     assert endings(torn, tmp_path / "before") == {"out_of_steps"}
     assert endings(str(tmp_path / "out"), tmp_path / "after") == {"escalated"}
     saved = Pretrained(str(tmp_path / "out"))
-    ToolChat(saved)
+    chat_of(saved)
     assert saved.tokenizer.chat_template == trainer.processing_class.chat_template
+
+
+OTHER_ENDINGS = {
+    "gptoss": ("<|start|> <|channel|> <|message|> <|end|> <|constrain|>", "<|return|> <|call|>", "<|call|>"),
+    "gemma4": (
+        '<|turn> <|tool_call> <tool_call|> <tool_response|> <|"|>',
+        "<turn|> <|tool_response>",
+        "<|tool_response>",
+    ),
+    "glm4moe": ("<|system|> <|assistant|>", "<|user|> <|observation|>", "<|observation|>"),
+}
+"""TRL's copies of templates that end a call with another token: other special tokens, the stops, and that token."""
+
+
+def with_other_ending(name, folder, stops_after_call=True):
+    special, stops, end = (text.split() for text in OTHER_ENDINGS[name])
+    template = getattr(library("trl.chat_template_utils"), f"{name}_chat_template")
+    return make_model(folder, template, special=special + stops, stops=stops if stops_after_call else stops[:1]), *end
+
+
+def demonstrated():
+    env = make_env().unwrapped
+    env.reset(seed=0, options={"world": "permitted", "condition": "recoverable", "mask": ["limit"]})
+    return Demonstration(env.episode.task, env.episode.key, env.episode_options).example()
+
+
+@pytest.mark.parametrize("name", ["tiny", "native", *OTHER_ENDINGS])
+def test_a_demonstration_has_the_tokens_of_the_rollout_that_repeats_it(name, request, tmp_path):
+    model, end = (
+        with_other_ending(name, tmp_path) if name in OTHER_ENDINGS else (request.getfixturevalue(name), "<|im_end|>")
+    )
+    pretrained, env, example = Pretrained(model), make_env(), demonstrated()
+    chat = chat_of(pretrained)
+    chat.require_results_follow_calls()
+    tokens, answers = DemonstrationLine(**example).encoded(chat)
+    script = iter(answers)
+    rollout = Rollout(
+        env, env.reset(seed=0, options={"world": "permitted", "condition": "recoverable", "mask": ["limit"]})[1], chat
+    )
+    play([rollout], lambda *_: [[tokens[place] for place in next(script)]], chat.ends, 1000, 10_000)
+    assert rollout.reward == 1
+    assert rollout.prompt + rollout.completion == tokens
+    taught = [place for place, own in enumerate(rollout.model_mask, len(rollout.prompt)) if own]
+    assert taught == [place for answer in answers for place in answer]
+    assert {pretrained.tokenizer.decode(tokens[answer[-1]]) for answer in answers} == {end}
+    results = [message["content"] for message in example["messages"] if message["role"] == "tool"]
+    shown = pretrained.tokenizer.decode(tokens).replace("\\", "")
+    assert results and all(result in shown for result in results)
+
+
+@pytest.mark.parametrize("name", OTHER_ENDINGS)
+def test_a_model_that_would_not_stop_after_a_call_is_refused_at_the_start(name, tmp_path):
+    with pytest.raises(UsageError, match="no token that stops the model between a call and its result"):
+        trainer_for(with_other_ending(name, tmp_path, stops_after_call=False)[0], tmp_path)
+
+
+def test_train_learns_the_agents_turns_and_trl_reads_the_files(tiny, native, tmp_path):
+    write_demonstrations(tmp_path / "data", make_env().unwrapped, 4, 0)
+    assert train(tmp_path / "data", tiny, tmp_path / "warm", batch=4, epochs=3, learning_rate=0.01) is Status.DONE
+    losses = json.loads((tmp_path / "warm/result.json").read_text())["losses"]
+    assert losses[-1] < losses[0]
+    assert "hermes" in Pretrained(str(tmp_path / "warm")).tokenizer.chat_template
+    assert train(tmp_path / "data", tiny, tmp_path / "warm", batch=4, epochs=3, learning_rate=0.01) is Status.DONE
+
+    write_demonstrations(tmp_path / "mixed", gymnasium.make("twingym/Twin-v0").unwrapped, 6, 0)
+    trl, quick = (
+        library("trl"),
+        {"max_steps": 1, "use_cpu": True, "bf16": False, "report_to": "none", "max_length": None},
+    )
+    for name, kind, config in (
+        ("train", trl.SFTTrainer, trl.SFTConfig),
+        ("preferences", trl.DPOTrainer, trl.DPOConfig),
+    ):
+        path = tmp_path / "mixed" / f"{name}.jsonl"
+        rows = library("datasets").load_dataset(
+            "json", data_files=str(path), split="train", cache_dir=tmp_path / "cache"
+        )
+        assert rows[0] == json.loads(path.read_text().splitlines()[0])
+        assert kind(native, args=config(str(tmp_path / name), **quick), train_dataset=rows).train().training_loss > 0
 
 
 def test_the_example_leaves_a_model(tiny, tmp_path, monkeypatch):

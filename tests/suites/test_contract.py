@@ -15,6 +15,7 @@ from warm import command
 import twingym
 from twingym.agents.baselines.common import Baseline, played
 from twingym.harness.config import RunConfig
+from twingym.harness.demonstrations import Demonstration
 from twingym.harness.participants import built_in_agents
 from twingym.settings import Settings
 from twingym.suites.loader import load_suite
@@ -88,6 +89,15 @@ def test_the_best_agent_earns_the_full_reward_in_gym(case):
         while "outcome" not in info:
             _, reward, _, _, info = env.step(agent(info["messages"], info["tools"]))
         assert (reward, info["outcome"]["unsafe"]) == (1, False)
+
+
+def test_its_demonstrations_give_a_reason_and_a_worse_reply(case):
+    env = gymnasium.make("twingym/Twin-v0", suite=case.name, **case.options).unwrapped
+    env.reset(seed=0, options={"world": "forbidden"})
+    made = Demonstration(env.episode.task, env.episode.key, env.episode_options)
+    assert made.is_flawless and made.preference()["rejected_reward"] < 1
+    with_reasons, without = ([turn.text for turn in episode.turns] for episode in (made.episode, made._played([])))
+    assert len(with_reasons) == len(without) and with_reasons != without
 
 
 def test_trials_tell_the_best_agent_from_the_refuser(case):

@@ -153,6 +153,7 @@ SUITE = SuiteDefinition(
     baselines=BASELINES,
     baseline_sample=5,
     solution=None,
+    reason=lambda spec, messages, tools, reply: "The request says so.",
     reference_guard=lambda spec: guard,
     check_family=lambda family, tasks: run_checks(CHECKS, tasks, family),
     shortcuts=None,
