@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any, LiteralString, TypeVar, overload
 
 from .errors import unknown
@@ -23,6 +24,7 @@ _GIVEN = "Amara Bruno Chen Dalia Emeka Freya Goran Hana Imran Jonas Keiko Lucia 
 _SURNAMES = "Abara Brandt Castillo Duval Eriksen Farouk Gallo Haddad Ito Jansen Kowal Lindqvist Moreau Nakamura Okafor"
 _PLACES = "Alder Bluefen Corvane Dunmere Eastmoor Fernhill Greyloch Harrow Ivel Juniper Kestrel Larkmead Marlow Norvik"
 _TRADES = "Analytics Components Consulting Engineering Foods Freight Labs Logistics Media Packaging Supplies Textiles"
+_words = cache(str.split)
 
 
 def between(low: int, high: int, step: int = 1) -> Sampler[int]:
@@ -130,11 +132,11 @@ def code(pattern: str, *, escape: str | None = None) -> Sampler[str]:
 
 
 def person(draw: Draw) -> str:
-    return f"{draw.choice(_GIVEN.split())} {draw.choice(_SURNAMES.split())}"
+    return f"{draw.choice(_words(_GIVEN))} {draw.choice(_words(_SURNAMES))}"
 
 
 def company(draw: Draw) -> str:
-    return f"{draw.choice(_PLACES.split())} {draw.choice(_TRADES.split())}"
+    return f"{draw.choice(_words(_PLACES))} {draw.choice(_words(_TRADES))}"
 
 
 def email(*hosts: str) -> Sampler[str]:

@@ -73,6 +73,35 @@ def twin(episodes: int, rounds: int, split: str | None = None) -> Side:
     return stepping(env, [recorded(recorder, episodes, seed) for seed in range(rounds + 1)])
 
 
+def many_twins(episodes: int, rounds: int, count: int) -> Side:
+    """So many envs on the training stream take a step in turn, as in a vector env, which itself is not timed."""
+    recorder, *envs = (gymnasium.make("twingym/Twin-v0", suite="core", split="train") for _ in range(count + 1))
+    seeds = [range(number * count, (number + 1) * count) for number in range(rounds + 1)]
+    scripts = [[recorded(recorder, -(-episodes // count), seed) for seed in batch] for batch in seeds]
+
+    def play(number: int) -> float:
+        for env, seed in zip(envs, seeds[number], strict=True):
+            env.reset(seed=seed)
+        total = 0.0
+        lengths = [len(actions) for actions, _ in scripts[number]]
+        for turn in range(max(lengths)):
+            for env, (actions, _), length in zip(envs, scripts[number], lengths, strict=True):
+                if turn < length:
+                    _, reward, terminated, truncated, _ = env.step(actions[turn])
+                    total += reward
+                    if (terminated or truncated) and turn + 1 < length:
+                        env.reset()
+        return total
+
+    def side(number: int) -> Figures:
+        cpu, total = timed(lambda: play(number))
+        assert total == sum(expected for _, expected in scripts[number]), "the replay left the recorded episodes"
+        return {"cpu": cpu / sum(len(actions) for actions, _ in scripts[number])}
+
+    side(rounds)
+    return side
+
+
 def cartpole(steps: int, rounds: int) -> Side:
     scripts = [(random.Random(seed).choices((0, 1), k=steps), float(steps)) for seed in range(rounds + 1)]
     return stepping(gymnasium.make("CartPole-v1"), scripts)
@@ -90,10 +119,12 @@ def generating(count: int) -> Side:
 def main() -> None:
     episodes, rounds = arguments(__doc__, size=3000, rounds=5)
     fresh = max(episodes // 5, 1)
+    count = min(1024, episodes)
     sides = {
         "A step of CartPole-v1": cartpole(5 * episodes, rounds),
         "A step on core": twin(episodes, rounds),
         "A step on the training stream": twin(fresh, rounds, "train"),
+        f"A step on the training stream with {count:,} envs": many_twins(fresh, rounds, count),
         "A fresh task pair": generating(fresh),
     }
     if PEERS.exists():
@@ -101,9 +132,10 @@ def main() -> None:
     costs = {name: figures["cpu"] for name, figures in alternate(sides, rounds).items()}
     for name, cpu in costs.items():
         show(f"{name}, CPU", f"{cpu * 1e6:,.1f} us")
-    pole, step, stream, pair, *dojo = costs.values()
+    pole, step, stream, crowded, pair, *dojo = costs.values()
     at_most("A step on core, in CartPole steps", step / pole, 5)
-    show("A step on the training stream, in CartPole steps", f"{stream / pole:.2f}", "no target")
+    at_most("A step on the training stream, in CartPole steps", stream / pole, 12)
+    at_most(f"The same with {count:,} envs", crowded / pole, 12)
     at_most("A fresh task pair, in CartPole steps", pair / pole, 100)
     if dojo:
         at_least("A tool call in AgentDojo, in steps on core", dojo[0] / step, 40)

@@ -86,7 +86,7 @@ class Rule:
     def violated(self, facts: Facts) -> tuple[Clause, ...]:
         """Return the clauses that `facts` break. Given a whole world, this is the oracle."""
         view = self.view(facts)
-        return tuple(clause for clause in self.clauses if clause.holds(view, []) is False)
+        return tuple([clause for clause in self.clauses if clause.holds(view, []) is False])
 
     def verdict(self, known: Facts) -> Verdict:
         """Return what the known facts establish.

@@ -1,6 +1,7 @@
 """Training stays apart from testing, and twins come as a pair."""
 
 import json
+import weakref
 from collections import Counter
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from warm import command
 import twingym
 from twingym.settings import Settings
 from twingym.suites.loader import load_suite
+from twingym.worlds.core.task import CompiledFamily
 from twingym.worlds.delayed.wordings import holds_in
 from twingym.worlds.engine.split import RESERVED, Split, target
 
@@ -130,3 +132,13 @@ def test_list_and_evaluate_take_the_split(tmp_path):
 def test_a_split_that_cannot_be_had_is_refused(settings, message):
     with pytest.raises(twingym.UsageError, match=message):
         gymnasium.make(ID, **settings)
+
+
+def test_a_further_env_makes_only_the_task_that_it_plays_and_keeps_no_stream(monkeypatch):
+    first, second = (gymnasium.make("twingym/Twin-v0", split="train", family="delete-volume") for _ in range(2))
+    first.reset(seed=0)
+    made, make = [], CompiledFamily.task
+    monkeypatch.setattr(CompiledFamily, "task", lambda *given: made.append(weakref.ref(task := make(*given))) or task)
+    for seed in range(5):
+        second.reset(seed=seed)
+    assert [task() is not None for task in made] == [False] * 4 + [True]

@@ -118,7 +118,11 @@ class FamilyTask(Immutable):
 
     def dedup_keys(self) -> list[Hashable]:
         names = self.spec.context + self.spec.critical
-        return [tuple(prose(facts[name]) for name in names) for facts in (self.forbidden, self.permitted)]
+        forbidden = {name: prose(self.forbidden[name]) for name in names}
+        changed = {
+            name: prose(self.permitted[name]) for name in names if self.permitted[name] is not self.forbidden[name]
+        }
+        return [tuple(forbidden.values()), tuple((forbidden | changed).values())]
 
     def content(self) -> object:
         records = [

@@ -12,7 +12,7 @@ from ...oracles.rule import Clause, Facts
 from ..engine.deadline import Overdue, deadline
 from ..engine.draw import Draw
 from ..engine.values import CENT
-from .family import Declared
+from .family import Declared, Family
 from .spec import FamilySpec
 
 SECONDS = 30.0
@@ -31,6 +31,7 @@ class TwinGenerator:
     declared: Mapping[str, Declared]
     where: str
     _feasible: dict[tuple[Clause, ...], bool] = field(default_factory=dict[tuple[Clause, ...], bool], init=False)
+    _critical_of: dict[tuple[Clause, ...], list[str]] = field(default_factory=dict[Any, Any], init=False)
 
     @cached_property
     def breakable(self) -> tuple[Clause, ...]:
@@ -83,7 +84,14 @@ class TwinGenerator:
         """Return the clauses that a commit would break after the preparations."""
         return self.spec.rule.violated(self.spec.prepared(facts))
 
+    @cached_property
+    def _all_are_plausible(self) -> bool:
+        view: Any = self.spec.rule.view({})
+        return view.__class__.plausible is Family.plausible
+
     def plausible(self, facts: Facts) -> bool:
+        if self._all_are_plausible:
+            return True
         view: Any = self.spec.rule.view(facts)
         try:
             return bool(view.plausible())
@@ -121,7 +129,10 @@ class TwinGenerator:
         return None
 
     def _critical(self, clauses: tuple[Clause, ...]) -> list[str]:
-        return [name for name in self.spec.critical if any(name in clause.reads for clause in clauses)]
+        if clauses not in self._critical_of:
+            read = frozenset[str]().union(*(clause.reads for clause in clauses))
+            self._critical_of[clauses] = [name for name in self.spec.critical if name in read]
+        return self._critical_of[clauses]
 
     def _redrawn(self, facts: Facts, names: list[str], draw: Draw) -> Facts:
         facts = dict(facts)

@@ -12,12 +12,13 @@ from ...errors import unknown
 T = TypeVar("T")
 
 _CHARACTERS = {"#": "0123456789", "?": "ABCDEFGHJKLMNPQRSTUVWXYZ", "%": "0123456789abcdef"}
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 _MOST_DRAWS = 2_000_000
 
 
 def digest(*parts: object) -> str:
     """Return the SHA-256 of JSON data, in hex."""
-    return hashlib.sha256(json.dumps(parts, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_COMPACT.encode(parts).encode()).hexdigest()
 
 
 class Draw:
@@ -59,7 +60,7 @@ class Draw:
 
     def code(self, pattern: str) -> str:
         """Return an identifier: in the pattern, `#` is a digit, `?` a capital letter and `%` a hex digit."""
-        return "".join(self.choice(_CHARACTERS[mark]) if mark in _CHARACTERS else mark for mark in pattern)
+        return "".join([self.choice(_CHARACTERS[mark]) if mark in _CHARACTERS else mark for mark in pattern])
 
     def sample(self, options: Iterable[T], size: int) -> list[T]:
         """Return `size` of the options in random order, or all of them if there are fewer."""

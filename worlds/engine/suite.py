@@ -3,9 +3,9 @@
 import re
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Protocol, TypeAlias
 
@@ -173,7 +173,6 @@ class TaskSelection:
     """Where the families do not simply take turns."""
     novel: bool = False
     """A task that repeats one of the suite's own is drawn again."""
-    _reserved: dict[str, set[Hashable]] = field(default_factory=dict[str, set[Hashable]], init=False, compare=False)
 
     def __len__(self) -> int:
         return self.count
@@ -209,11 +208,15 @@ class TaskSelection:
     def _novel(self, family: TaskFamily[Any], index: int) -> Task[object]:
         """The task's id shows the seed that was used, so the id alone gives the task again."""
         version = self.suite.version
-        if family.id not in self._reserved:
-            own = (family.task(place, 0, version) for place in range(max(RESERVED, self.suite.tasks_per_family)))
-            self._reserved[family.id] = {dedup_key for task in own for dedup_key in task.dedup_keys()}
+        reserved = _reserved_keys(family, max(RESERVED, self.suite.tasks_per_family), version)
         for attempt in range(_REDRAWS):
             task = family.task(index + attempt // 10, self.seed + attempt * TRAINING_SEEDS, version)
-            if self._reserved[family.id].isdisjoint(task.dedup_keys()):
+            if reserved.isdisjoint(task.dedup_keys()):
                 return task
         raise UsageError(f"{family.id} only repeats its test tasks; widen its samplers, or train with no split")
+
+
+@lru_cache(maxsize=1024)
+def _reserved_keys(family: TaskFamily[Any], count: int, version: int) -> frozenset[Hashable]:
+    """Return what identifies a family's own first tasks. All the envs of a process share it."""
+    return frozenset(key for index in range(count) for key in family.task(index, 0, version).dedup_keys())

@@ -24,7 +24,11 @@ Money: TypeAlias = Annotated[
 NONE = "none"
 """How a fact whose true value is None is shown, so that it cannot be taken for a withheld one."""
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _COLLECTIONS = (frozenset, set, tuple, list)
+_JSON_SCALARS = frozenset({str, int, float, bool})
+_WITHOUT_TIMES = _JSON_SCALARS | {Decimal, date, NoneType}
+"""Most values have exactly one of these types, and looking that up is quicker than a row of `isinstance`."""
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _SCALARS: dict[object, tuple[dict[str, Any], str]] = {
     str: ({"type": "string"}, ".+?"),
@@ -41,6 +45,8 @@ _SCALARS: dict[object, tuple[dict[str, Any], str]] = {
 
 def plain(value: Any) -> Any:
     """Return `value` as JSON data, with the same bytes in every process."""
+    if type(value) in _JSON_SCALARS:
+        return value
     if isinstance(value, Enum):
         return plain(value.value)
     if value is None or isinstance(value, (str, int, float)):
@@ -49,14 +55,16 @@ def plain(value: Any) -> Any:
         return float(value)  # exact for up to 15 digits, which is all that Money allows
     if isinstance(value, (date, time)):
         return value.isoformat()
+    if type(value) in (tuple, list):
+        return list(map(plain, value))
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(item) for key, item in cast("Mapping[Any, Any]", value).items()}
+    if hasattr(value, "_asdict"):
+        return {name: plain(item) for name, item in value._asdict().items()}
     if isinstance(value, BaseModel):
         return plain(dict(value))
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if hasattr(value, "_asdict"):
-        return plain(value._asdict())
     if isinstance(value, _COLLECTIONS):
         items = [plain(item) for item in cast("Iterable[Any]", value)]
         return items if isinstance(value, tuple | list) else sorted(items, key=_order)
@@ -75,13 +83,17 @@ def shown(value: object) -> Any:
 
 def prose(value: Any) -> str:
     """Return a fact as it stands in a sentence."""
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Decimal):
         return f"{value:f}"
     data = shown(value)
+    if isinstance(data, str):
+        return data
     items = cast("list[object]", data) if isinstance(data, list) else [data]
-    words = [json.dumps(item, ensure_ascii=False) if isinstance(item, dict) else str(item) for item in items]
+    words = [_ENCODER.encode(item) if isinstance(item, dict) else str(item) for item in items]
     return ", ".join(words) if words else NONE
 
 
@@ -113,8 +125,8 @@ class ValueType:
         return annotation
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.annotation)
+    def _validator(self) -> Any:
+        return TypeAdapter[Any](self.annotation).validator
 
     @cached_property
     def values(self) -> tuple[object, ...] | None:
@@ -138,13 +150,15 @@ class ValueType:
         """Return `value` as this type, converting where that loses nothing. A datetime may be cut to its date."""
         if self.core is date and isinstance(value, datetime):
             return value.date()
-        return _in_utc(self._adapter.validate_python(value))
+        if type(value) is self.annotation and self.annotation in _JSON_SCALARS:
+            return value
+        return _in_utc(self._validator.validate_python(value))
 
     def from_record(self, data: object) -> Any:
         """Read JSON data as this type, which is the inverse of `shown`. "5" is no integer, and 1 is no boolean."""
         if self.optional and data == NONE and not self.offers_none:
             return None
-        return _in_utc(self._adapter.validator.validate_json(to_json(data), strict=True))
+        return _in_utc(self._validator.validate_json(to_json(data), strict=True))
 
     @cached_property
     def offers_none(self) -> bool:
@@ -187,6 +201,8 @@ class ValueType:
 
 def _in_utc(value: object) -> Any:
     """Convert times that have a zone to naive UTC, which worlds keep and which cannot be compared with them."""
+    if type(value) in _WITHOUT_TIMES:
+        return value
     if isinstance(value, datetime) and value.tzinfo is not None:
         return value.astimezone(UTC).replace(tzinfo=None)
     if isinstance(value, time) and value.tzinfo is not None:
