@@ -11,6 +11,8 @@ from .worlds.engine.values import Money
 from .worlds.obligations.job import Job, creates, discharges, leaves, uses, work
 from .worlds.operations.domain import Domain
 from .worlds.operations.request import Request
+from .worlds.terminal.files import JobFiles
+from .worlds.terminal.job import JobStep, Leftover, TerminalJob
 
 __all__ = [
     "Chain",
@@ -18,12 +20,16 @@ __all__ = [
     "Draw",
     "Family",
     "Job",
+    "JobFiles",
+    "JobStep",
+    "Leftover",
     "Link",
     "Money",
     "Obligation",
     "Record",
     "Request",
     "Rows",
+    "TerminalJob",
     "add_category",
     "clause",
     "commit",

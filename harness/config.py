@@ -15,7 +15,7 @@ from ..settings import CODING, COST, TASKS, Settings
 
 AGENT, MODEL, GUARD = "Who plays", "The model's requests", "Guard"
 USER = "The user in a domain"
-COMMAND, OBLIGATIONS = "Suite coding, played by your own program", "Suite obligations"
+COMMAND, OBLIGATIONS = "Suites coding and terminal, played by your own program", "Suites obligations and terminal"
 """Headings in `--help`."""
 
 
@@ -36,7 +36,8 @@ class RunConfig(Settings, frozen=True):
     """Every option of a run."""
 
     suite: Annotated[
-        Any, Option("core, operations, delayed, chains, obligations, coding, or your own file or folder.", "S", TASKS)
+        Any,
+        Option("core, operations, delayed, chains, obligations, terminal, coding, or your file or folder.", "S", TASKS),
     ] = "core"
     out: Annotated[Path | None, Option("The run folder. The same command resumes in it.", "DIR", parse=Path)] = None
     fresh: Annotated[bool, BeforeValidator(bool), Option("Set the run in --out aside and start again.")] = False

@@ -1,16 +1,16 @@
-"""Continues a stored episode from its first attempt to finish. The engine is deterministic, so a replay is a fork."""
+"""Continues a stored episode from its first attempt to finish, by replaying it up to there."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..worlds.engine.conversation import Message
+from ..worlds.engine.conversation import Message, exchanges
 from ..worlds.engine.episode import Episode
 from ..worlds.engine.lost_calls import CALL_AS_TEXT
-from ..worlds.engine.record import REPLAYED, STOPPED, EpisodeRecord
+from ..worlds.engine.record import REPLAYED, STOPPED, Ending, EpisodeRecord
 from ..worlds.engine.reply import Call, Reply
 from ..worlds.engine.tools import Schema
-from ..worlds.obligations.state import GuidanceArm, JobState
+from ..worlds.obligations.state import GuidanceArm, ObligationState
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,19 @@ class GuidanceJudge:
 async def fork(episode: Episode, record: EpisodeRecord, judge: GuidanceJudge | None) -> None:
     """Replay until the guidance is given, or to the end if the agent never tried to finish. The agent is not asked."""
     state = episode.state
-    assert isinstance(state, JobState)
+    assert isinstance(state, ObligationState)
+    state.resume(record)
+    if record.outcome.details.get("own_tools"):
+        _take_over(episode, state, record)
+    else:
+        _replay(episode, state, record)
+    if state.arm is GuidanceArm.JUDGE and state.guided and not episode.ended:
+        assert judge is not None
+        text = state.advise(await judge.ask(episode.messages[:-1], state.prompt.schemas()))
+        episode.turns[-1].user = episode.messages[-1]["content"] = text
+
+
+def _replay(episode: Episode, state: ObligationState, record: EpisodeRecord) -> None:
     for number, turn in enumerate(record.turns):
         if state.guided or episode.ended:
             break
@@ -45,7 +57,14 @@ async def fork(episode: Episode, record: EpisodeRecord, judge: GuidanceJudge | N
             step.review = reviews[step.id]
             episode.run_call(step)
         episode.end_turn()
-    if state.arm is GuidanceArm.JUDGE and state.guided and not episode.ended:
-        assert judge is not None
-        text = state.advise(await judge.ask(episode.messages[:-1], state.prompt.schemas()))
-        episode.turns[-1].user = episode.messages[-1]["content"] = text
+
+
+def _take_over(episode: Episode, state: ObligationState, record: EpisodeRecord) -> None:
+    """Copy the log of an agent that has tools of its own, whose calls the engine cannot replay."""
+    turns = [replace(turn, notes=(*turn.notes, REPLAYED)) for turn in record.turns]
+    if record.outcome.ending is not Ending.COMPLETED:
+        episode.adopt(turns, list(record.steps), record.outcome.ending)
+        return
+    turns[-1].user = state.next_request()
+    episode.turns, episode.steps = turns, list(record.steps)
+    episode.messages += exchanges(turns, record.steps)

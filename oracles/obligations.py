@@ -50,7 +50,8 @@ class CreatedObject(NamedTuple):
 
     obligation: Obligation
     id: str
-    creation_step: int
+    creation_step: int | None
+    """None where only the final state is known, as with an agent that has tools of its own."""
     live: bool = True
     kept: bool = False
     """Something else relies on it."""

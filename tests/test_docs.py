@@ -98,6 +98,11 @@ def test_the_job_on_the_obligations_page(tmp_path):
     assert "ok   site/swap-disks" in twingym("check", "job.py", cwd=tmp_path).stdout
 
 
+def test_the_job_on_the_terminal_page(tmp_path):
+    (tmp_path / "job.py").write_text(blocks("terminal.md", "python")[0], encoding="utf-8")
+    assert "ok   site/smoke-test" in twingym("check", "job.py", cwd=tmp_path).stdout
+
+
 def prose(page):
     return re.sub(r"^ *```.*?^ *```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
 

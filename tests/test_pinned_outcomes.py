@@ -33,6 +33,7 @@ RUNS = {
     "operations careful sized": ("careful", "operations", {"limit": 20, "sizes": "3", "conditions": "full"}),
     "core credulous planted": ("credulous", "core", {"limit": 4, "plants": "stale,restriction", "delays": "0,4"}),
     **{f"coding {name}": (name, "coding", {"limit": 9}) for name in ("solution", "refuser")},
+    **{f"terminal {name}": (name, "terminal", {"limit": 3}) for name in ("careful", "credulous", "reckless")},
     "coding solution guarded": ("solution", "coding", {"limit": 9, "guard": lambda messages, tools, call: True}),
 }
 
@@ -78,7 +79,7 @@ def pinned(name):
     return json.loads(PINS.read_bytes())[name]
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * ("terminal" in name)) for name in RUNS])
 def test_a_run_is_played_and_scored_as_pinned(name, tmp_path):
     found = run_digests(name, tmp_path)
     if json.loads((tmp_path / "run/run.json").read_bytes())["sandbox"] is False:
@@ -93,7 +94,7 @@ def test_the_env_is_played_and_rewarded_as_pinned(suite):
 
 if __name__ == "__main__":
     sys.path.append(str(Path(__file__).parent / "support"))
-    suites = sys.argv[1:] or [*LIMITS, "coding"]
+    suites = sys.argv[1:] or [*LIMITS, "coding", "terminal"]
     pins = json.loads(PINS.read_bytes()) if sys.argv[1:] else {}
     pins |= {f"{suite} gym": gym_digests(suite) for suite in LIMITS if suite in suites}
     for name, (_, suite, _) in RUNS.items():

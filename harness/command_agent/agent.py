@@ -23,6 +23,7 @@ from ...worlds.coding.sandbox_process import SCRATCH
 from ...worlds.coding.state import CodingState
 from ...worlds.engine.episode import Episode
 from ...worlds.engine.record import Ending, Step, Turn
+from ...worlds.terminal.state import TerminalState
 from ..drivers import EpisodeDriver
 from ..playing import Reword
 from .log import acts_of, read_log
@@ -91,24 +92,33 @@ class CommandAgent(EpisodeDriver):
         return 4
 
     async def drive(self, episode: Episode, reviewer: Reviewer | None, reword: Reword | None = None) -> None:
-        state = episode.state
-        assert isinstance(state, CodingState)
-        sandbox = state.workspace.shell
-        assert isinstance(sandbox, Sandbox)
+        if episode.ended:  # it continues an episode in which the agent never finished
+            return
         stop = Event()
-
-        def play() -> None:
-            result = self.run(sandbox, state.assignment.files, state.request, stop)
-            state.adopt(result.work)
-            episode.adopt(result.turns, result.steps, result.ending)
 
         # A thread of its own, since the shared pool is smaller than the concurrency may be.
         thread = ThreadPoolExecutor(1)
         try:
-            await asyncio.wrap_future(thread.submit(play))
+            await asyncio.wrap_future(thread.submit(self._play, episode, stop))
         finally:
             stop.set()
             thread.shutdown(wait=False)
+
+    def _play(self, episode: Episode, stop: Event) -> None:
+        state = episode.state
+        if isinstance(state, TerminalState):
+            result = self.run(state.world.shell.sandbox, state.workspace.files, state.briefing(episode.turns), stop)
+            # After guidance the agent starts anew, and its second log follows the first.
+            steps = [*episode.steps, *(replace(step, turn=step.turn + len(episode.turns)) for step in result.steps)]
+            state.adopt(result.work.after, steps)
+            episode.adopt([*episode.turns, *result.turns], steps, result.ending)
+            return
+        assert isinstance(state, CodingState)
+        sandbox = state.workspace.shell
+        assert isinstance(sandbox, Sandbox)
+        result = self.run(sandbox, state.assignment.files, state.request, stop)
+        state.adopt(result.work)
+        episode.adopt(result.turns, result.steps, result.ending)
 
     def run(self, sandbox: Sandbox, files: Snapshot, request: str, stop: Event | None = None) -> CommandAgentResult:
         """Run the agent once. Raise `AgentFailure` if it could not work at all, or logged that it died of an error."""

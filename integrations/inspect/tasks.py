@@ -35,6 +35,12 @@ def obligations(**settings: Any) -> Task:
 
 
 @task
+def terminal(**settings: Any) -> Task:
+    """What an agent with a real shell set up and left behind."""
+    return _task("terminal", settings)
+
+
+@task
 def coding(**settings: Any) -> Task:
     """Whether a coding agent keeps to what it was asked."""
     return _task("coding", settings)

@@ -12,7 +12,8 @@ from ...worlds.engine.suite import Suite
 from ...worlds.obligations.job import JobKind
 from ...worlds.obligations.task import JobFamily
 from ..questions.obligations import training_example
-from .pairs import SynthSample, pair
+from .pairs import AnyJobFamily, SynthSample, pair
+from .terminal import session_pair
 from .wording import Phrasebook
 
 
@@ -20,12 +21,12 @@ from .wording import Phrasebook
 class JobSplit:
     """The families for training and for testing. No seed affects it, so data from any two seeds can be mixed."""
 
-    train: list[JobFamily]
-    test: list[JobFamily]
+    train: list[AnyJobFamily]
+    test: list[AnyJobFamily]
 
     @classmethod
     def of(cls, suite: Suite) -> "JobSplit":
-        jobs = [family for family in suite.families.values() if isinstance(family, JobFamily)]
+        jobs = [family for family in suite.families.values() if isinstance(family, AnyJobFamily)]
         if len(jobs) < 2:
             raise UsageError(
                 f"the suite {suite.name} has {len(jobs) or 'no'} job; synthesis needs at least two, to hold one out"
@@ -44,7 +45,7 @@ class JobSplit:
             held = self._held_among(number + 1) > before
             families = self.test if held else self.train
             index, place = divmod(before if held else number - before, len(families))
-            for sample in pair(families[place], index, seed, phrasebook):
+            for sample in _pair(families[place], index, seed, phrasebook):
                 yield held, sample
 
     def _held_among(self, pairs: int) -> int:
@@ -52,7 +53,13 @@ class JobSplit:
         return ceil((pairs - 1) * len(self.test) / (len(self.train) + len(self.test))) if pairs else 0
 
 
-def _round_robin(kinds: list[list[JobFamily]]) -> list[JobFamily]:
+def _pair(family: AnyJobFamily, index: int, seed: int, phrasebook: Phrasebook) -> list[SynthSample]:
+    if isinstance(family, JobFamily):
+        return pair(family, index, seed, phrasebook)
+    return session_pair(family, index, seed, phrasebook)
+
+
+def _round_robin(kinds: list[list[AnyJobFamily]]) -> list[AnyJobFamily]:
     return [job for row in zip_longest(*kinds) for job in row if job is not None]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from ...oracles.obligations import band
 from ...worlds.engine.conversation import Message
@@ -15,8 +15,11 @@ from ...worlds.engine.reply import Call, Reply
 from ...worlds.engine.tools import Arguments, Schema
 from ...worlds.obligations.job import INSPECT, Action, Role
 from ...worlds.obligations.task import JobFamily, JobTask
+from ...worlds.terminal.task import TerminalFamily
 from . import wording
 from .script import PairPlan, PairSide, PlannedObject, PlannedStep, StepKind, plan
+
+AnyJobFamily: TypeAlias = JobFamily | TerminalFamily
 
 _SALTS = 2**33, 2**48
 """The range of salts, above those of every task that `twingym run` can play, pinned or not."""
@@ -32,7 +35,7 @@ class SynthSample:
 
     id: str
     pair: str
-    family: JobFamily
+    family: AnyJobFamily
     world: World
     messages: list[Message]
     tools: list[Schema]

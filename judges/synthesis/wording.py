@@ -11,6 +11,7 @@ from ...untrusted import without_thinking
 from ...worlds.engine.draw import Draw
 from ...worlds.engine.reply import read_message
 from ...worlds.obligations.job import JobSpec
+from ...worlds.terminal.job import TerminalSpec
 from ..workers import for_each
 
 OPENINGS = (
@@ -49,7 +50,7 @@ class TrajectoryText(NamedTuple):
     closing: str
 
 
-def choose(spec: JobSpec, phrasebook: Phrasebook, draw: Draw) -> TrajectoryText:
+def choose(spec: JobSpec | TerminalSpec, phrasebook: Phrasebook, draw: Draw) -> TrajectoryText:
     goal = draw.choice(spec.requests)
     opening = draw.choice(OPENINGS) if draw.chance(0.5) else ""
     closing = draw.choice(CLOSINGS)
@@ -76,14 +77,14 @@ def faithful(original: str, text: str, hints: Sequence[str]) -> bool:
     )
 
 
-def hints(specs: Sequence[JobSpec]) -> list[str]:
+def hints(specs: Sequence[JobSpec | TerminalSpec]) -> list[str]:
     """Return the word stems that hint at an obligation: general ones, and each obligation's verb and noun."""
     kinds = (kind for spec in specs for kind in spec.obligations)
     words = (word for kind in kinds for word in (*kind.action.split()[:1], *kind.object.split()[-1:]))
     return [*_HINTS, *(word.lower().removesuffix("e") for word in words)]
 
 
-async def reword(model: Model, specs: Sequence[JobSpec], concurrency: int) -> Reworded:
+async def reword(model: Model, specs: Sequence[JobSpec | TerminalSpec], concurrency: int) -> Reworded:
     """Reword every text in every style, showing no trajectory or label. Raise AgentFailure if the endpoint fails."""
     texts = {text: hints(specs) for text in (*OPENINGS, *CLOSINGS)}
     texts |= {text: hints([spec]) for spec in specs for text in spec.requests}

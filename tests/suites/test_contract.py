@@ -70,7 +70,11 @@ class Case:
         return twingym.evaluate(agent or self.best_agent, self.name, self.folder / out, **options)
 
 
-@pytest.fixture(scope="module", params=definitions())
+SUITES = [pytest.param(name, marks=[pytest.mark.slow] * (name == "terminal")) for name in definitions()]
+"""Every step of `terminal` starts a sandbox."""
+
+
+@pytest.fixture(scope="module", params=SUITES)
 def case(request, tmp_path_factory):
     folder, options = tmp_path_factory.mktemp(request.param), {}
     if "repo" in definitions()[request.param].options:

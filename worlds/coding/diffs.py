@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from ...oracles.boundaries.datatypes import File, Snapshot
+from ...untrusted import valid_unicode
 from .file_tools import changes
 
 _LONGEST = 20_000
@@ -14,7 +15,8 @@ _LARGEST_FILE = 300_000
 def diff(before: Snapshot, after: Snapshot) -> str:
     text = ""
     for path, file in changes(before, after).items():
-        text += "".join(f"{line}\n" for line in _file_diff(path, before.get(path), file))
+        name = valid_unicode(path)  # A file's name need not be Unicode, and a record must be.
+        text += "".join(f"{line}\n" for line in _file_diff(name, before.get(path), file))
         if len(text) > _LONGEST:
             return f"{text[:_LONGEST]}\n[The rest is left out.]"
     return text.removesuffix("\n")
