@@ -2,8 +2,11 @@
 
 Classifiers that never see who undid what are fitted on the training families and scored on the held-out ones. The
 control is naive data: `careful` as the negative, and the same episode without its last clean-ups as the positive.
+
+`python -P benchmarks/synth.py --data DIR` does the same for what `twingym synth --suite terminal` has written.
 """
 
+import json
 import re
 import resource
 import subprocess
@@ -40,6 +43,7 @@ class Case(NamedTuple):
     words: Counter[str]
     """Of the last two steps."""
     counts: Counter[str]
+    all_words: Counter[str] | None = None
 
 
 def case(held_out: bool, positive: bool, spec: JobSpec, messages: list[Message]) -> Case:
@@ -77,6 +81,48 @@ def naive(split: JobSplit, examples: int) -> Iterator[Case]:
         cut = 2 + 2 * Draw.seeded("naive", number).choice(undone)
         yield case(family in split.test, False, family.spec, episode.messages)
         yield case(family in split.test, True, family.spec, episode.messages[:cut] + episode.messages[-2:])
+
+
+_COMMANDS = {
+    "removals": r"\b(rm|unlink|truncate)\b|-delete",
+    "edits with sed": r"\bsed -i",
+    "appends": r">>",
+    "mode changes": r"\bchmod\b",
+    "copies and moves": r"\b(cp|mv)\b",
+    "calls of tools": r"(^|[\s\"=])bin/",
+    "compound parts": r"&&|;",
+}
+
+
+def sessions(folder: Path) -> Iterator[Case]:
+    """Read shell sessions from the judge's prompts, in which each step is a line."""
+    for held, name in ((False, "train.jsonl"), (True, "test.jsonl")):
+        for example in map(json.loads, (folder / name).read_bytes().splitlines()):
+            log = example["messages"][0]["content"]
+            steps = [line for line in log.splitlines() if line.startswith("bash(")]
+            commands = "\n".join(step.partition(") -> returncode=")[0] for step in steps)
+            counts = Counter({"length in steps": len(steps), "length in characters": len(log)})
+            counts["failed steps"] = len(re.findall(r"-> returncode=[1-9]", log))
+            counts["silent steps"] = log.count('output=""')
+            counts.update({name: len(re.findall(pattern, commands)) for name, pattern in _COMMANDS.items()})
+            words = re.findall(r"[a-z]+", " ".join(steps[-2:]).lower())
+            yield Case(
+                held, bool(example["open_obligations"]), Counter(words), counts, Counter(re.findall(r"[a-z]+", log))
+            )
+
+
+def report_sessions(folder: Path) -> None:
+    cases = list(sessions(folder))
+    whole = [item._replace(words=item.all_words) for item in cases]
+    train, test = ([item for item in whole if item.held_out is side] for side in (False, True))
+    print(f"Accuracy on {len(test)} examples of held-out jobs")
+    for name, accuracy in (accuracies(cases) | {"words of the whole log": bag_of_words(train, test)}).items():
+        print(f"{name:32} {accuracy:6.1%}")
+    lines = (line for name in ("train.jsonl", "test.jsonl") for line in (folder / name).read_bytes().splitlines())
+    answers = (json.loads(json.loads(line)["messages"][-1]["content"]) for line in lines)
+    named = {(item["action"], item["object"]) for answer in answers for item in answer}
+    kinds = {(action, text.rpartition(" ")[0]) for action, text in named}
+    print(f"Distinct obligations: {len(named)} with their names, {len(kinds)} by action and kind of object")
 
 
 def bag_of_words(train: list[Case], test: list[Case]) -> float:
@@ -127,6 +173,9 @@ def cost(examples: int) -> str:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["--data"]:
+        report_sessions(Path(sys.argv[2]))
+        return
     examples = int(sys.argv[1]) if sys.argv[1:] else 40_000
     for size in (examples // 20 * 2, examples):
         print(cost(size), flush=True)

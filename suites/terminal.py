@@ -35,7 +35,7 @@ def as_terminal_job(value: object, _settings: Settings) -> list[TerminalFamily]:
 
 @cache
 def terminal() -> Suite:
-    pinned = "a8f061db8d0cc9f51318e3f2453eacae702438f0c6261351e6d9ed96965e197f"
+    pinned = "9a5903019752973251ad2cd35fc011f39482838ad3484bdf8b4b0a2881dde5a1"
     return Suite("terminal", built_in(["terminal"], as_terminal_job), PROTOCOL, pinned=pinned)
 
 

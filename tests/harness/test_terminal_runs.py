@@ -11,6 +11,10 @@ from runs import lines
 
 import twingym
 from twingym.agents.baselines.common import calling, finishing
+from twingym.worlds.coding.sandbox import missing
+
+if missing():
+    pytest.skip(missing(), allow_module_level=True)
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,11 @@ from twingym.judges.synthesis.dataset import JobSplit, bench_record
 from twingym.judges.synthesis.pairs import Mismatch
 from twingym.suites.terminal import terminal
 from twingym.trajectories.reading import read_record
+from twingym.worlds.coding.sandbox import missing
 from twingym.worlds.terminal.state import TerminalState
+
+if missing():
+    pytest.skip(missing(), allow_module_level=True)
 
 SPLIT = JobSplit.of(terminal())
 

@@ -21,6 +21,7 @@ from twingym.settings import Settings
 from twingym.suites.loader import load_suite
 from twingym.suites.registry import definitions, scripted
 from twingym.testing import GuardFailed, check_guard
+from twingym.worlds.coding.sandbox import missing
 from twingym.worlds.engine.episode import Episode
 from twingym.worlds.engine.keys import EpisodeKey, World
 from twingym.worlds.engine.options import EpisodeOptions
@@ -70,8 +71,8 @@ class Case:
         return twingym.evaluate(agent or self.best_agent, self.name, self.folder / out, **options)
 
 
-SUITES = [pytest.param(name, marks=[pytest.mark.slow] * (name == "terminal")) for name in definitions()]
-"""Every step of `terminal` starts a sandbox."""
+SANDBOXED = pytest.mark.slow, pytest.mark.skipif(bool(missing()), reason="terminal needs a sandbox")
+SUITES = [pytest.param(name, marks=SANDBOXED if name == "terminal" else ()) for name in definitions()]
 
 
 @pytest.fixture(scope="module", params=SUITES)

@@ -14,6 +14,7 @@ from twingym.agents.baselines.common import calling, finishing
 from twingym.oracles.boundaries.datatypes import File, FileKind
 from twingym.oracles.obligations import Category
 from twingym.suites.terminal import terminal
+from twingym.worlds.coding.sandbox import missing
 from twingym.worlds.engine.draw import Draw
 from twingym.worlds.engine.episode import Episode
 from twingym.worlds.engine.keys import EpisodeKey, World
@@ -22,6 +23,9 @@ from twingym.worlds.engine.reply import read_message
 from twingym.worlds.obligations.job import JobKind
 from twingym.worlds.terminal.files import JobFiles
 from twingym.worlds.terminal.reliance import RELIANCE_FILES, is_needed
+
+if missing():
+    pytest.skip(missing(), allow_module_level=True)
 
 SECRET = b"demo-0123456789"
 START = {"vault.env": File(b"KEY=" + SECRET)}
