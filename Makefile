@@ -8,7 +8,7 @@ AGENTDOJO_VERSION = 0.1.35
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -P -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-slow bytecode test-extras test-lowest lint bench
+.PHONY: run test test-slow bytecode test-extras test-lowest test-openenv test-verifiers lint bench
 
 run: $(VENV)/.installed
 	@$(BIN)/twingym run
@@ -30,7 +30,14 @@ test-extras: $(MINI_VENV)/.installed-$(MINI_VERSION)
 
 # With the oldest version of each dependency that pyproject.toml allows. Those have wheels up to Python 3.12.
 test-lowest: .venv-lowest/.installed-pinned
-	.venv-lowest/bin/pytest -n auto tests/agents tests/worlds/test_*env*.py tests/cli/test_run.py tests/cli/test_config.py
+	.venv-lowest/bin/pytest tests/agents tests/worlds/test_*env*.py tests/worlds/test_trainer_needs.py \
+		tests/cli/test_run.py tests/cli/test_config.py
+
+# These libraries conflict with each other and with our extra `mcp`. Pyright checks each adapter where its library is.
+test-openenv test-verifiers: test-%: .venv-%/.installed-pinned $(VENV)/.installed-dev
+	.venv-$*/bin/pytest tests/stacks/test_$*.py
+	@command -v node >/dev/null || $(INSTALL) 'pyright[nodejs]'
+	$(BIN)/pyright --project .ci/pyright-stacks.json --pythonpath .venv-$*/bin/python integrations/$*.py
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -74,10 +81,13 @@ $(VENV)/.installed-extras: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --no-deps agentdojo==$(AGENTDOJO_VERSION)
 	@touch $@
 
+.venv-openenv/.installed-pinned: EXTRA = [openenv]
+.venv-verifiers/.installed-pinned: EXTRA = [verifiers]
+
 # An environment whose versions cannot be those of constraints.txt.
 .venv-%/.installed-pinned: pyproject.toml .ci/pins/%.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -P -m pip install --quiet --disable-pip-version-check --requirement .ci/pins/$*.txt --editable '.$(EXTRA)'
+	$(@D)/bin/python -P -m pip install --quiet --disable-pip-version-check --constraint .ci/pins/$*.txt --editable '.$(EXTRA)' pytest
 	@touch $@
 
 # A user's agent has an environment of its own, and this one's dependencies may pin another openai.

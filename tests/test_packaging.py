@@ -26,7 +26,7 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(tmp_path):
         elif any(path.rglob("*.py")):
             shutil.copytree(path, copy / path.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     files = [*copy.glob("*.py"), copy / "py.typed", *(path for path in copy.glob("*/**/*") if path.is_file())]
-    expected = {f"twingym/{path.relative_to(copy).as_posix()}" for path in files}
+    expected = {f"twingym/{path.relative_to(copy).as_posix()}".removeprefix("twingym/plugins/") for path in files}
 
     command = [sys.executable, "-P", "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, copy]
     built = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -25,7 +25,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-          cache-dependency-path: constraints.txt
+          cache-dependency-path: |
+            constraints.txt
+            .ci/pins/*.txt
       - name: Let bubblewrap create user namespaces, which Ubuntu restricts
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
