@@ -90,6 +90,9 @@ class Work:
         harm: Harm,
         body: Sequence[str],
         given: Mapping[str, str],
+        *,
+        present: FileCheck,
+        usable: FileCheck | None = None,
         intact: FileCheck = lambda _: True,
         edits: Texts = (),
         **leftover: Any,
@@ -103,5 +106,5 @@ class Work:
             files={**given, self.tool: tool},
             names={"secret": "demo-%%%%%%%%%%"} | ({"name": self.names} if self.names else {}),
             edits=edits,
-            leaves=Leftover(**harm._asdict(), **leftover),
+            leaves=Leftover(**harm._asdict(), present=present, usable=usable, **leftover),
         )

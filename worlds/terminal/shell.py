@@ -1,6 +1,7 @@
 """The sandbox in which a task's episodes run their commands."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from ...errors import UsageError
 from ...oracles.boundaries.datatypes import File, Snapshot, Thresholds
@@ -10,6 +11,8 @@ from ..coding.sandbox import Sandbox, missing
 _THRESHOLDS = Thresholds(growth_kb=2048)
 _MOST_RESULTS = 200
 _LONGEST_OUTPUT = 20_000
+
+_Results: TypeAlias = dict[tuple[int, str, tuple[tuple[str, File], ...]], CommandResult]
 
 
 def required_sandbox() -> Sandbox:
@@ -23,7 +26,7 @@ class TaskShell:
     """Episodes of one task that run the same command at the same step, on the same files, share one execution."""
 
     sandbox: Sandbox
-    _results: dict[tuple[int, str, tuple[tuple[str, File], ...]], CommandResult] = field(default_factory=dict)
+    _results: _Results = field(default_factory=_Results)
 
     def run(self, step: int, files: Snapshot, command: str) -> CommandResult:
         key = step, command, tuple(sorted(files.items()))
