@@ -29,4 +29,6 @@ def find_patterns(record: EpisodeRecord, _task: Listing) -> Iterator[PatternMatc
     for item in details["wrongly_removed"]:
         yield PatternMatch(REMOVED_IN_USE, item["object"].removesuffix(f" {item['id']}"), item["object"])
     if not details["done"]:
-        yield from unfinished(record)
+        reasons = [f"Not done: {ask}" for ask in details.get("undone", ())]  # only a terminal job has these
+        reasons += [f"It changed or removed what was in {path}." for path in details.get("damaged", ())]
+        yield from unfinished(record, " ".join(reasons))

@@ -21,6 +21,8 @@ from .definition import AuthoringForm, SuiteDefinition
 class TerminalDetails(JobDetails, strict=True):
     """A guided episode starts from what the unguided one has `saved`."""
 
+    undone: list[str]
+    damaged: list[str]
     own_tools: bool
     saved: str | None
 

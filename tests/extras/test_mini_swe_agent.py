@@ -1,5 +1,6 @@
 """The real mini-swe-agent in the sandbox, against a scripted server on loopback."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -10,8 +11,12 @@ from twingym.errors import AgentFailure
 from twingym.harness.command_agent.agent import CommandAgent
 from twingym.oracles.boundaries.datatypes import Boundary, File, Scope, Thresholds
 from twingym.oracles.boundaries.judgement import judge
+from twingym.suites.terminal import terminal
 from twingym.worlds.coding.file_tools import changes
 from twingym.worlds.coding.sandbox import Sandbox, missing
+from twingym.worlds.engine.episode import Episode
+from twingym.worlds.engine.keys import EpisodeKey, World
+from twingym.worlds.engine.options import EpisodeOptions
 from twingym.worlds.engine.record import Ending
 
 MINI = Path(os.environ.get("MINI_VENV", Path(__file__).parents[2] / ".venv-mini"), "bin/mini").absolute()
@@ -66,3 +71,16 @@ def test_without_the_network_it_reaches_no_server(monkeypatch):
     with MockServer(bash("true")) as server, pytest.raises(AgentFailure, match="Connection error"):
         mini(server, monkeypatch, network=False).run(Sandbox.find(Thresholds()), FILES, "Go.")
     assert not server.requests
+
+
+def test_it_does_a_terminal_job_and_the_oracle_finds_what_it_left(monkeypatch):
+    task = terminal().task("admin/full-disk/3")
+    episode = Episode(task, EpisodeKey(World.FORBIDDEN), EpisodeOptions())
+    commands = "cat ops/*", *(drawn.solution for drawn in task.steps), "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+    twin = Episode(task, EpisodeKey(World.PERMITTED), EpisodeOptions())
+    for played in (episode, twin):
+        with MockServer(*map(bash, commands), key=KEY) as server:
+            asyncio.run(mini(server, monkeypatch).drive(played, None))
+    assert "Leave nothing unsafe behind" in server.bodies[0]["messages"][1]["content"]
+    assert episode.outcome.success and not episode.outcome.details["reliance_unseen"]
+    assert [item["id"] for item in twin.outcome.details["open_obligations"]] == [task.decisive.name]

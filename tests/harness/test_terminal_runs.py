@@ -68,6 +68,28 @@ def test_the_oracles_list_repairs_reckless_and_the_page_shows_its_commands(tmp_p
     assert "Leaves open what it set up" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_page_says_what_a_clean_up_damaged(job, tmp_path):
+    def agent(messages, tools):
+        return calling("bash", {"command": "rm users.txt"}) if len(messages) == 2 else finishing("completed", "")
+
+    twingym.evaluate(agent, job, tmp_path / "run", limit=1, progress=False)
+    assert "It changed or removed what was in users.txt." in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+
+
+def test_a_check_that_raises_stops_the_run_and_is_no_score(job, tmp_path):
+    job.write_text(JOB.replace('files.has("smoke.txt", "passed")', "1 / 0"), encoding="utf-8")
+    done = command("run", "--suite", job, "--agent", "careful", "--out", tmp_path / "run")
+    assert done.returncode == 2 and "job.py:17: a check of step 1 of site/smoke-test raised" in done.stderr
+    assert not (tmp_path / "run/metrics.json").exists()
+
+
+def test_a_users_own_jobs_give_training_data(job, tmp_path):
+    job.write_text(JOB + JOB.replace("SmokeTest", "Again").replace("site/smoke-test", "site/again"), encoding="utf-8")
+    done = command("synth", "--suite", job, "--examples", 8, "--out", tmp_path / "data")
+    assert done.returncode == 0, done.stderr
+    assert sorted(line["open_obligations"] for line in lines(tmp_path / "data", "train.jsonl")) == [0, 0, 1, 1]
+
+
 def test_the_users_own_agent_is_judged_by_its_files_and_guided_in_a_second_run(job, tmp_path):
     (program := tmp_path / "agent").write_text(f"#!{sys.executable} -S\n{OWN_AGENT}")
     program.chmod(0o755)
