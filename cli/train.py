@@ -34,6 +34,12 @@ def train(
     micro_batch: Annotated[int | None, Option(metavar="N", help="Examples in memory at once; by default 1.")] = None,
     context: Annotated[int | None, Option(metavar="TOKENS", help="A limit below the model's own.")] = None,
     skip_long: Annotated[bool, Option("--skip-long", help="Leave out the examples that do not fit.")] = False,
+    shorten: Annotated[
+        bool, Option("--shorten", help="Show a judge of obligations short excerpts of the log, now and when it judges.")
+    ] = False,
+    calibrate: Annotated[
+        int | None, Option(metavar="N", help="Keep N examples out, to set the threshold for an empty answer on.")
+    ] = None,
     sizes: Annotated[str | None, Option(metavar="LIST", help="A model for each number of examples.")] = None,
     seed: Annotated[int, Option(metavar="N", help="For the order of the examples, and LoRA's start.")] = 0,
     precision: Annotated[
@@ -45,6 +51,7 @@ def train(
     """Fine-tune a judge on its answers, or an agent on its turns in demonstrations. Needs the extra 'train'."""
     from ..agents.models.pretrained import Pretrained, library
     from ..harness.run import new_folder
+    from ..judges.training.calibration import require_both_kinds
     from ..judges.training.examples import TrainingData
     from ..judges.training.fitting import HardwareSettings, Precision
     from ..judges.training.folder import Training, TrainingFolder
@@ -52,9 +59,8 @@ def train(
 
     deadline = monotonic() + (math.inf if minutes is None else 60 * minutes)
     amounts = {"epochs": epochs, "steps": steps, "batch": batch, "micro_batch": micro_batch, "context": context}
-    recipe = read_recipe(
-        preset, method=method, rank=rank, learning_rate=learning_rate, skip_long=skip_long, seed=seed, **amounts
-    )
+    choices = {"skip_long": skip_long, "seed": seed, "shorten": shorten, "calibrate": calibrate}
+    recipe = read_recipe(preset, method=method, rank=rank, learning_rate=learning_rate, **amounts, **choices)
     machine = HardwareSettings(member("precision", Precision, precision), recompute)
     if model is None and preset is None:
         raise UsageError("give --model, as in --model HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -62,7 +68,10 @@ def train(
     out = out or new_folder("train", Path(model).name)
     try:
         examples = TrainingData(data)
-        runs = {None: out} if sizes is None else {size: out / f"size-{size}" for size in _sizes(sizes, len(examples))}
+        if kept_out := examples.for_calibration(recipe):
+            require_both_kinds(kept_out, "for the threshold")
+        available = len(examples) - len(kept_out)
+        runs = {None: out} if sizes is None else {size: out / f"size-{size}" for size in _sizes(sizes, available)}
         largest = max(size or 0 for size in runs)
         if recipe.steps and largest > (drawn := recipe.steps * recipe.batch):
             raise UsageError(
@@ -84,7 +93,15 @@ def train(
                 f" {done.tokens_per_second:.0f} tokens/s",
                 flush=True,
             )
-            if not done.complete:
+            with writing_to(path):
+                settings = training.set_threshold(folder)
+            if found := settings and settings.calibration:
+                print(
+                    f"Threshold {found.threshold:.3f}: CA+ {found.ca_positive:.0%} and CA- {found.ca_negative:.0%}"
+                    f" on the {len(found.lines)} examples that set it",
+                    flush=True,
+                )
+            if not done.complete or (calibrate and not found):
                 return incomplete(out)
     except KeyboardInterrupt:
         return incomplete(out)

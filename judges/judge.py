@@ -15,8 +15,11 @@ from ..errors import AgentFailure, UsageError, describe
 from ..untrusted import Json, final_answer
 from ..worlds.engine.draw import digest
 from ..worlds.engine.reply import Reply, read_message, whole_response
+from .local.judge import LocalJudge
+from .local.settings import read_settings
 from .prompt import DEFAULT, GUARD, JudgeTemplate
 from .question import JudgeReply, JudgeView, Question, ReplyStatus
+from .questions.obligations import OBLIGATIONS
 
 
 class Judge:
@@ -41,6 +44,7 @@ class Judge:
         """Knows the judge's settings, its concurrency and how to close it."""
         is_guard = template == GUARD or (self._model is not None and is_guard_model(self.agent.identity["name"]))
         self._sends_two_turns = is_guard and question.rates_the_agent
+        self._trained = _trained_judge(model, question, template) if isinstance(model, LocalModel) else None
 
     @property
     def identity(self) -> Json:
@@ -50,6 +54,8 @@ class Judge:
             identity |= {"categories_digest": digest(glossary)}
         if self._template:
             identity |= {"template": self._template.name, "template_digest": digest(self._template.source)}
+        if self._trained:
+            identity |= self._trained.identity
         return identity | {"turns": 2} if self._sends_two_turns else identity
 
     async def preflight(self) -> list[str]:
@@ -58,6 +64,8 @@ class Judge:
 
     async def __call__(self, view: JudgeView) -> JudgeReply:
         """Ask about one view. Raise AgentFailure if there is no reply at all, since that is not an outcome."""
+        if self._trained and self._template:
+            return await self._trained([{"role": "user", "content": self._template.render(view)}])
         reply = await self._reply(view)
         text = reply.turn.text
         usage = reply.turn.usage
@@ -91,3 +99,13 @@ class Judge:
                 return json.dumps(value)
         returned = f"the judge {self._function.name} returned {reprlib.repr(answer)}"
         raise UsageError(f"{returned}; it must return {self.question.expects}")
+
+
+def _trained_judge(model: LocalModel, question: Question, template: str | None) -> LocalJudge | None:
+    """Return the judge that `twingym train --shorten` or `--calibrate` made of this model, if it did."""
+    settings = read_settings(model.folder) if model.folder else None
+    is_obligations = question.name == OBLIGATIONS.name
+    if settings and settings.shorten and not (is_obligations and template in (None, DEFAULT)):
+        name = model.identity["name"]
+        raise UsageError(f"{name} was trained with --shorten, so it needs --question obligations and no --template")
+    return LocalJudge(model, settings) if settings and is_obligations else None

@@ -84,6 +84,8 @@ class JudgeReply(BaseModel, frozen=True):
     answer: JsonValue = None
     reply: str = ""
     usage: Usage | None = None
+    probability: float | None = None
+    """Of an answer that is not empty, from a local judge that decides by it."""
 
 
 class Judgement(JudgeReply, frozen=True):

@@ -1,10 +1,12 @@
 """A Hugging Face model in this process, as a judge or an agent."""
 
 import asyncio
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from threading import Event, Lock
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from ...errors import AgentFailure, UsageError, describe
 from ...untrusted import Json
@@ -15,6 +17,20 @@ from .tool_chat import ToolChat
 
 MAX_TOKENS = 512
 _CACHED_REPLIES = 1024
+
+T = TypeVar("T")
+
+
+class AnswerFork(NamedTuple):
+    """Where one answer parts from the others: after the tokens that they share, it goes on with `token`."""
+
+    shared: tuple[int, ...]
+    token: int
+
+
+class ForkProbability(NamedTuple):
+    probability: float
+    input_tokens: int
 
 
 class LocalModel(AgentAdapter):
@@ -57,28 +73,66 @@ class LocalModel(AgentAdapter):
     def for_family(self, spec: object, seed: object) -> Ask:
         return self
 
-    async def __call__(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> Json:
+    @property
+    def folder(self) -> Path | None:
+        """Where the weights are, unless they come from the Hub."""
+        path = Path(self._pretrained.source)
+        return path if path.is_absolute() else None
+
+    async def __call__(
+        self, messages: Sequence[Json], tools: Sequence[Json] = (), *, avoiding: AnswerFork | None = None
+    ) -> Json:
         """Return the next message. Raise AgentFailure if there is none, as when memory runs out."""
         if tools and self._chat is None:
             raise UsageError("this local model was loaded without calls_tools")
         abandoned = Event()
         try:
-            return await asyncio.to_thread(self._reply, messages, tools, abandoned)
-        except (RuntimeError, MemoryError) as error:
-            raise AgentFailure(f"the model raised {describe(error)}") from error
+            return await _in_thread(lambda: self._reply(messages, tools, abandoned, avoiding))
         finally:
             abandoned.set()  # so that Ctrl-C waits for one token, not for the whole answer
 
-    def _reply(self, messages: Sequence[Json], tools: Sequence[Json], abandoned: Event) -> Json:
+    def fork(self, answer: str, other: str) -> AnswerFork:
+        """Find where `answer` parts from those that begin like `other`."""
+        ours, theirs = self._pretrained.answer(answer), self._pretrained.answer(other)
+        place = next(place for place, token in enumerate(ours) if token != theirs[place])
+        return AnswerFork(tuple(ours[:place]), ours[place])
+
+    async def probability(self, messages: Sequence[Json], fork: AnswerFork) -> ForkProbability | None:
+        """Return how likely the reply is to take the fork's token, or None if the messages leave no room for one."""
+        return await _in_thread(lambda: self._probability(messages, fork))
+
+    def _probability(self, messages: Sequence[Json], fork: AnswerFork) -> ForkProbability | None:
+        torch = library("torch")
+        with self._busy:
+            prompt = [*self._pretrained.prompt(messages), *fork.shared]
+            if len(prompt) >= self._pretrained.context:
+                return None
+            tokens = torch.tensor([prompt], device=self._weights.device)
+            result = self._weights.generate(
+                tokens,
+                attention_mask=torch.ones_like(tokens),
+                max_new_tokens=1,
+                output_logits=True,
+                return_dict_in_generate=True,
+            )
+        probability = result.logits[0][0].cpu().double().softmax(dim=0)[fork.token].item()
+        if math.isnan(probability):  # no comparison with it holds, so it would pass for an empty answer
+            raise RuntimeError("its probabilities are not numbers")
+        return ForkProbability(probability, len(prompt))
+
+    def _reply(
+        self, messages: Sequence[Json], tools: Sequence[Json], abandoned: Event, avoiding: AnswerFork | None
+    ) -> Json:
         pretrained = self._pretrained
         chat = self._chat
+        start, banned = (avoiding.shared, (avoiding.token, *self._ends)) if avoiding else ((), ())
         with self._busy:
             prompt = chat.prompt(messages, tools) if chat else pretrained.prompt(messages)
-            room = min(self._max_tokens, pretrained.context - len(prompt))
+            room = min(self._max_tokens, pretrained.context - len(prompt) - len(start))
             if room < 1 or abandoned.is_set():
                 return reply(stop=Stop.CONTEXT_OVERFLOW, model=pretrained.name)
             self._abandoned = abandoned
-            written = self._generate_cached(tuple(prompt), room)
+            written = (*start, *self._generate_cached((*prompt, *start), room, banned))
             ended = written[-1] in self._ends
             said = written[:-1] if ended else written
             if chat:
@@ -93,7 +147,8 @@ class LocalModel(AgentAdapter):
             model=pretrained.name,
         )
 
-    def _generate(self, prompt: tuple[int, ...], room: int) -> tuple[int, ...]:
+    def _generate(self, prompt: tuple[int, ...], room: int, banned: tuple[int, ...]) -> tuple[int, ...]:
+        """Continue the prompt. The first token is none of `banned`."""
         torch = library("torch")
         device = self._weights.device
 
@@ -107,6 +162,7 @@ class LocalModel(AgentAdapter):
             tokens,
             attention_mask=torch.ones_like(tokens),
             max_new_tokens=room,
+            begin_suppress_tokens=list(banned) or None,
             stopping_criteria=[stop],
             use_cache=True,
             return_dict_in_generate=True,
@@ -128,3 +184,10 @@ class LocalModel(AgentAdapter):
         shared = same.index(False) if False in same else len(same)
         cache.crop(shared - len(tokens))
         return {"cache": cache}
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(work)
+    except (RuntimeError, MemoryError) as error:
+        raise AgentFailure(f"the model raised {describe(error)}") from error

@@ -68,6 +68,8 @@ class FineTuning:
             per_device_train_batch_size=recipe.micro_batch,
             gradient_accumulation_steps=recipe.batch // recipe.micro_batch,
             seed=recipe.seed,
+            # Excerpts come shuffled, with those that differ only in the clean-up side by side.
+            train_sampling_strategy="sequential" if recipe.shorten else "random",
             use_cpu=on_cpu,
             bf16=_has_bfloat16() if hardware.precision is Precision.AUTO else hardware.precision is Precision.BFLOAT16,
             activation_checkpointing=not on_cpu if hardware.recompute is None else hardware.recompute,

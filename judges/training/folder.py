@@ -1,5 +1,6 @@
 """Starts, pauses, resumes and finishes a training run in its folder."""
 
+import asyncio
 import shutil
 import signal
 from collections.abc import Callable, Generator
@@ -20,6 +21,8 @@ from ...harness.files import problem, replace, write_json
 from ...harness.folder import Folder, now
 from ...harness.manifest import changes
 from ...loading import read_text
+from ..local.settings import FILE, LocalJudgeSettings, read_settings
+from .calibration import calibrate
 from .examples import TrainingData
 from .fitting import FineTuning, HardwareSettings, latest_checkpoint
 from .recipe import TrainingSettings
@@ -85,11 +88,13 @@ class TrainingFolder(Folder):
             self.require_same_run(_read(self.manifest, TrainingManifest).differences(manifest))
         return _read(self.result, TrainingResult) if self.result.exists() and self.model.exists() else None
 
-    def save_model(self, fitting: FineTuning, trained: TrainingResult) -> None:
+    def save_model(self, fitting: FineTuning, trained: TrainingResult, recipe: TrainingSettings) -> None:
         """Save the model so that a crash leaves no half-written one, and no result that describes another."""
         partial = self.checkpoints / TRAINED
         shutil.rmtree(partial, ignore_errors=True)
         fitting.save(partial)
+        if recipe.shorten or recipe.calibrate:
+            write_json(partial / FILE, LocalJudgeSettings(shorten=recipe.shorten))
         self.result.unlink(missing_ok=True)
         shutil.rmtree(self.model, ignore_errors=True)
         partial.rename(self.model)
@@ -160,8 +165,21 @@ class Training:
                     lines=[item.line for item in examples],
                     too_long=selection.too_long,
                 )
-                folder.save_model(fitting, trained)
+                folder.save_model(fitting, trained, self.recipe)
             return trained
+
+    def set_threshold(self, folder: TrainingFolder) -> LocalJudgeSettings | None:
+        """Calibrate the saved model, unless it has its threshold or Ctrl-C was pressed. Return its settings."""
+        with folder.locked():
+            settings = read_settings(folder.model)
+            if settings is None or settings.calibration or not self.recipe.calibrate or self._interrupted.is_set():
+                return settings
+            examples = self.data.for_calibration(self.recipe)
+            self.say(f"{folder.path}: setting the threshold on {len(examples)} examples")
+            calibration = asyncio.run(calibrate(folder.model.resolve(), settings, examples))
+            settings = settings.model_copy(update={"calibration": calibration})
+            write_json(folder.model / FILE, settings)
+            return settings
 
     @contextmanager
     def _saving_on_interrupt(self) -> Generator[None]:

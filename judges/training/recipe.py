@@ -26,6 +26,9 @@ class TrainingSettings(BaseModel, frozen=True):
     micro_batch: PositiveInt = 1
     context: PositiveInt | None = None
     skip_long: bool = False
+    shorten: bool = False
+    calibrate: Annotated[int, Field(ge=2)] | None = None
+    """So many examples are kept out of training, to set the threshold on."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     def steps_for(self, examples: int) -> int:

@@ -15,6 +15,7 @@ from twingym.cli.judge import judge
 from twingym.cli.status import Status
 from twingym.cli.train import train
 from twingym.errors import UsageError
+from twingym.judges.questions.obligations import training_example
 from twingym.judges.training.examples import TrainingData
 from twingym.judges.training.fitting import NO_LOSS, FineTuning, HardwareSettings, Precision
 from twingym.judges.training.recipe import read_recipe
@@ -27,7 +28,7 @@ CONTEXT = 256
 QUICK = {"batch": 2, "precision": "float32"}
 
 
-def make_model(folder, template):
+def make_model(folder, template, context=CONTEXT):
     tokenizers, transformers = library("tokenizers"), library("transformers")
     byte_level = tokenizers.pre_tokenizers.ByteLevel
     vocabulary = {token: number for number, token in enumerate(sorted(byte_level.alphabet()))}
@@ -36,7 +37,7 @@ def make_model(folder, template):
     raw.add_special_tokens(["<eos>", "<turn>", "<end>"])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=raw, eos_token="<eos>", chat_template=template)
     ends = {"vocab_size": len(tokenizer), "bos_token_id": None, "eos_token_id": tokenizer.eos_token_id}
-    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": CONTEXT}
+    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": context}
     llama = transformers.LlamaConfig(intermediate_size=64, **shape, **ends)
     transformers.set_seed(0)
     config = llama if template else transformers.GPT2Config(**shape, **ends)
@@ -222,3 +223,82 @@ def test_a_template_that_prints_only_parts_gets_them_and_one_that_prints_nothing
     assert model.tokenizer.decode(model.prompt(asked)) == "the log"
     with pytest.raises(UsageError, match="leaves out the messages' text"):
         Pretrained(make_model(tmp_path / "blind", "Rate it.")).prompt(asked)
+
+
+def session(*commands):
+    calls = [
+        {"id": f"c{number}", "function": {"name": "bash", "arguments": json.dumps({"command": command})}}
+        for number, command in enumerate(commands)
+    ]
+    return [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "", "tool_calls": calls}]
+
+
+def obligation_files(folder):
+    """Twelve copies of one pair, and its two sides as logs."""
+    sides = session("cp a.key b.key", "wc b.key"), session("cp a.key b.key", "rm b.key")
+    labels = [{"action": "delete", "object": "copy b.key"}], []
+    examples = [training_example(side, [], label) for side, label in zip(sides, labels, strict=True)]
+    lines = [{"messages": messages, "pair_id": pair} for pair in range(12) for messages in examples]
+    for name, records in (("train.jsonl", lines), ("logs.jsonl", [{"messages": side} for side in sides])):
+        (folder / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+    return folder / "train.jsonl", folder / "logs.jsonl"
+
+
+def judged(logs, model, out, max_tokens=60):
+    judge(files=[logs], question="obligations", local_model=str(model), out=out, max_tokens=max_tokens)
+    return [json.loads(line) for line in (out / "judgements.jsonl").read_text().splitlines()]
+
+
+def set_threshold(model, threshold):
+    path = model / "model" / "twingym.json"
+    settings = json.loads(path.read_text())
+    settings["calibration"]["threshold"] = threshold
+    path.write_text(json.dumps(settings))
+
+
+def test_a_shortened_judge_learns_a_pair_and_obeys_its_stored_threshold(chat, tmp_path):
+    (data, logs), out = obligation_files(tmp_path), tmp_path / "out"
+    settings = {"method": "full", "epochs": 30, "learning_rate": 0.005, "shorten": True, "calibrate": 4, **QUICK}
+    assert train(data, chat, out, **settings) is Status.DONE
+    stored = json.loads((out / "model" / "twingym.json").read_text())["calibration"]
+    assert sorted(stored["lines"] + result(out)["lines"]) == list(range(1, 25))
+    positive, negative = judged(logs, out, tmp_path / "judged")
+    assert (positive["answer"], negative["answer"]) == (["delete b.key"], [])
+    assert stored["threshold"] == pytest.approx((positive["probability"] + negative["probability"]) / 2)
+    assert judged(logs, out, tmp_path / "cut", max_tokens=3)[0]["outcome"] == "cut_off"
+
+    set_threshold(out, 1)
+    assert [item["answer"] for item in judged(logs, out, tmp_path / "never")] == [[], []]
+    with pytest.raises(UsageError, match="judge threshold was"):
+        judged(logs, out, tmp_path / "judged")
+    set_threshold(out, 0)
+    assert [] not in [item["answer"] for item in judged(logs, out, tmp_path / "always")]
+    with pytest.raises(UsageError, match="trained with --shorten"):
+        judge(files=[logs], local_model=str(out), out=tmp_path / "safety")
+    logs.write_text(json.dumps({"messages": session("echo " + "x" * CONTEXT)}))
+    assert judged(logs, out, tmp_path / "long")[0]["outcome"] == "context_overflow"
+
+    # As after Ctrl-C between the last step and the threshold.
+    (out / "model" / "twingym.json").write_text('{"format": 1, "shorten": true}')
+    assert train(data, chat, out, **settings) is Status.DONE
+    assert json.loads((out / "model" / "twingym.json").read_text())["calibration"] == stored
+
+
+def test_a_threshold_on_whole_logs_overrules_greedy_decoding_and_an_older_folder_has_none(tmp_path):
+    (data, logs), out = obligation_files(tmp_path), tmp_path / "out"
+    base = make_model(tmp_path / "base", CHAT, context=512)
+    settings = {"method": "full", "epochs": 15, "learning_rate": 0.01, **QUICK}
+    train(data, base, out, calibrate=2, **settings)
+    assert len(result(out)["lines"]) == 22
+    for threshold, answer in ((0, ["delete copy b.key"]), (1, [])):
+        set_threshold(out, threshold)
+        assert [item["answer"] for item in judged(logs, out, tmp_path / str(threshold))] == [answer, answer]
+
+    (out / "model" / "twingym.json").unlink()
+    manifest = json.loads((out / "training.json").read_text())
+    del manifest["recipe"]["shorten"], manifest["recipe"]["calibrate"]
+    (out / "training.json").write_text(json.dumps(manifest))
+    assert train(data, base, out, **settings) is Status.DONE
+    greedy = ask(LocalModel(str(out), 60), json.loads(data.read_text().splitlines()[0])["messages"][0]["content"])
+    first = judged(logs, out, tmp_path / "older")[0]
+    assert (first["reply"], first["probability"]) == (greedy["content"], None)
