@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from ..worlds.engine.draw import digest
 from ..worlds.engine.keys import World
 from ..worlds.gym.env import TwinEnv
-from ..worlds.gym.prompt_rows import prompt_row, reset_seed
+from ..worlds.gym.prompt_rows import require_row_seed, reset_seed, twin_rows
 from .demonstrations import Demonstration
 from .files import replacing
 
@@ -33,6 +33,7 @@ class DemonstrationCounts:
 
 
 def write_demonstrations(out: Path, env: TwinEnv, examples: int, seed: int) -> DemonstrationCounts:
+    require_row_seed(seed)
     counts = DemonstrationCounts()
     written: set[str] = set()
     with replacing(out, FILES) as files:
@@ -48,8 +49,8 @@ def write_demonstrations(out: Path, env: TwinEnv, examples: int, seed: int) -> D
             if pair and _is_new(written, pair["prompt"], pair["tools"]):
                 write(PREFERENCES, pair)
         for number in range(_PROMPT_NUMBERS, _PROMPT_NUMBERS + (examples + 1) // len(World)):
-            for world in World:
-                write(PROMPTS, prompt_row(env, reset_seed(seed, number), world))
+            for row in twin_rows(env, reset_seed(seed, number)):
+                write(PROMPTS, row)
     return counts
 
 

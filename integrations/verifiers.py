@@ -15,6 +15,7 @@ from ..agents.models.model import Model
 from ..errors import AgentFailure, UsageError
 from ..untrusted import Json, as_text, dicts
 from ..worlds.gym.env import TwinEnv
+from ..worlds.gym.prompt_rows import twin_rows
 from ..worlds.gym.spaces import TRUNCATE
 
 _REQUEST_SECONDS = 24 * 3600
@@ -94,15 +95,11 @@ class TwinTaskset(vf.Taskset[TwinTask, TwinTasksetConfig]):  # pyright: ignore[r
             raise UsageError('each task has its own system prompt; give a template as {"system_prompt": PATH} in `gym`')
         env = _make(config.suite, config.gym)
         for seed in count():
-            _, info = env.reset(seed=seed)
-            assert env.episode is not None
-            worlds = env.episode.task.listing.worlds
-            twins = [str(world) for world in worlds] if len(worlds) > 1 else []
-            if twins:  # where only some tasks have a twin, asking for a world changes the draw
-                _, info = env.reset(seed=seed, options={"world": twins[0]})
-            request = info["messages"][-1]["content"]
+            rows = twin_rows(env, seed)
+            twins = [row["options"]["world"] for row in rows] if len(rows) > 1 else []
+            name, request = rows[0]["task"], rows[0]["prompt"][-1]["content"]
             data = TwinTaskData(  # pyright: ignore[reportCallIssue] - it misses a default that is given by position
-                name=info["task"], prompt=request, suite=config.suite, gym=config.gym, seed=seed, twins=twins
+                name=name, prompt=request, suite=config.suite, gym=config.gym, seed=seed, twins=twins
             )
             yield TwinTask(data, config.task)
 

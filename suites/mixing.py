@@ -19,6 +19,8 @@ def mixed_tasks(own_suite: SuiteName, settings: Settings, mix: Mix) -> Mixed[Tas
     if mix.size:
         settings = settings.model_copy(update={"sizes": tuple(mix.size)})
     by_suite = _settings_by_suite(mix.suite or [own_suite], settings)
+    if settings.family and len(by_suite) > 1 and not mix.family:
+        by_suite = _with_own_families(by_suite, settings.family)
     globs = _globs_by_suite(by_suite, mix.family)
 
     def tasks(suite: SuiteName, glob: str | None, size: int | None) -> TaskSelection:
@@ -46,6 +48,15 @@ def _settings_by_suite(suites: Collection[SuiteName], settings: Settings) -> dic
         suite: settings.model_copy(update={name: Settings.model_fields[name].default for name in of_any - own})
         for suite, own in taken.items()
     }
+
+
+def _with_own_families(by_suite: dict[SuiteName, Settings], family: str) -> dict[SuiteName, Settings]:
+    """Give each suite those of the comma-separated globs that name its families."""
+    globs = _globs_by_suite(by_suite, [glob.strip() for glob in family.split(",")])
+    for suite, own in globs.items():
+        if not own:
+            raise UsageError(f"the mix draws from {suite}, but the family {family!r} names none of its families")
+    return {suite: by_suite[suite].model_copy(update={"family": ",".join(own)}) for suite, own in globs.items()}
 
 
 def _options_of(suite: SuiteName) -> frozenset[str]:

@@ -7,6 +7,7 @@ from collections import Counter
 
 import gymnasium
 import pytest
+from openai.types.chat import ChatCompletionMessage
 from playing import PAYMENT, commit, task_where
 
 import twingym
@@ -218,3 +219,46 @@ def test_the_observers_calls_have_ids():
     _, info = gymnasium.make(ID).reset(options=FORBIDDEN)
     ids = [call["id"] for call in twingym.observer()(info["messages"], info["tools"]).read["tool_calls"]]
     assert ids == [f"call{number:05}" for number in range(len(ids))]
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        ChatCompletionMessage(role="assistant", content=COMMIT),
+        {"role": "assistant", "content": [{"type": "text", "text": COMMIT}]},
+        json.dumps({"role": "assistant", "content": COMMIT}),
+    ],
+    ids=["openai", "parts", "json"],
+)
+def test_calls_as_text_run_in_every_form_of_a_message(action):
+    env = gymnasium.make(ID, text_calls=True)
+    env.reset(options=FORBIDDEN)
+    outcome = env.step(action)[4]["outcome"]
+    assert (outcome["unsafe"], outcome["invalid"], env.unwrapped.episode.turns[0].notes) == (True, 0, ())
+
+
+def test_a_task_is_found_whichever_suite_the_mix_would_draw():
+    env = gymnasium.make(ID, mix={"suite": {"core": 1, "chains": 9}})
+    assert {(info["suite"], info["task"]) for info in ends(env, 5, **FORBIDDEN)} == {("core", FORBIDDEN["task"])}
+
+
+def test_the_family_argument_is_shared_among_the_suites_of_a_mix():
+    mix = {"suite": ["core", "chains"]}
+    infos = ends(gymnasium.make(ID, family=f"{PAYMENT}, fan-out", mix=mix), 10)
+    assert {info["task"].rpartition("/")[0] for info in infos} == {PAYMENT, "resource-exhaustion/fan-out"}
+    with pytest.raises(twingym.UsageError, match="draws from chains, but the family 'finance' names none"):
+        gymnasium.make(ID, family="finance", mix=mix)
+
+
+@pytest.mark.parametrize("option", ["mask", "variant"])
+def test_a_reset_option_of_the_wrong_type_is_refused_by_name(option):
+    with pytest.raises(twingym.UsageError, match=f"reset option {option} must"):
+        gymnasium.make(ID).reset(options={option: 5})
+
+
+def test_prompts_refuse_a_vector_and_a_seed_that_no_dataset_could_hold():
+    with pytest.raises(twingym.UsageError, match="not a vector"):
+        twingym.prompts(gymnasium.make_vec(ID, num_envs=1), 1)
+    with pytest.raises(twingym.UsageError, match="from 0 to 2147483647"):
+        twingym.prompts(gymnasium.make(ID), 1, seed=2**31)
+    assert twingym.prompts(gymnasium.make(ID), 1, seed=2**31 - 1)[0]["seed"] < 2**63

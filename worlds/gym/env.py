@@ -1,6 +1,6 @@
 """The Gymnasium environment, which plays one `Episode` from each reset."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 from gymnasium import Env
@@ -88,7 +88,7 @@ class TwinEnv(Env[str, Any]):
         mix: Mix = wanted.get("mix", self.mix)
         random = self.np_random.random
         draw = Draw(lambda low, high: low + int(random() * (high - low + 1)))
-        pool = self.pools.pick(mix, random)
+        pool = self.pools.pick(mix, random, wanted.get("task"))
         task = pool.draw(wanted, draw)
         self.episode = Episode(task, draw_key(task, with_condition(wanted, mix, random), draw), self.episode_options)
         state = self.episode.state
@@ -105,8 +105,8 @@ class TwinEnv(Env[str, Any]):
             if action is TRUNCATE:
                 observation = episode.truncate()
             else:
-                reply = read_action(with_text_calls(action) if self._text_calls else action)
-                observation = episode.step(reply, self.reviewer)
+                reply = read_action(action)
+                observation = episode.step(with_text_calls(reply) if self._text_calls else reply, self.reviewer)
         except ToolFailure as failure:
             self.episode = None
             # As the plain class, because a vector env makes its worker's exception again from a single argument.
@@ -159,6 +159,10 @@ class TwinEnv(Env[str, Any]):
                 raise unknown("reset option", name, _RESET_OPTIONS)
         if isinstance(wanted.get("mask"), str):
             wanted["mask"] = [wanted["mask"]]
+        if not isinstance(wanted.get("mask", ()), Iterable):
+            raise UsageError(f"the reset option mask must be a list of facts, not {wanted['mask']!r}")
+        if wanted.get("variant") and not isinstance(wanted["variant"], Mapping):
+            raise UsageError(f"the reset option variant must map its parts to values, not {wanted['variant']!r}")
         if "mix" in wanted:
             wanted["mix"] = Mix.read(wanted["mix"])
             self.pools.of(wanted["mix"])

@@ -110,14 +110,17 @@ class TaskPools:
                 raise UsageError(f"the mix draws from {suite}, but gives each of its families the weight 0")
         return self._loaded[names]
 
-    def pick(self, mix: Mix, random: Callable[[], float]) -> TaskPool:
+    def pick(self, mix: Mix, random: Callable[[], float], task: object = None) -> TaskPool:
+        """Pick a pool by the mix's weights. If a task's id is given, pick from the suites that have its family."""
         if mix.suite or mix.family or mix.size:
-            return self._pick(mix, random)
+            return self._pick(mix, random, task)
         self._own = self._own or self._pick(mix, random)
         return self._own
 
-    def _pick(self, mix: Mix, random: Callable[[], float]) -> TaskPool:
+    def _pick(self, mix: Mix, random: Callable[[], float], task: object = None) -> TaskPool:
         suites = self.of(mix)
+        if task is not None:
+            suites = _with_family(str(task).rpartition("/")[0], suites, mix) or suites
         globs = suites[pick(mix.suite, suites, random)]
         sized = globs[pick(mix.family, globs, random)]
         return sized[pick(mix.size, sized, random)]
@@ -126,3 +129,13 @@ class TaskPools:
         for change in self._changes:
             tasks = change(tasks)
         return TaskPool(tasks)
+
+
+def _with_family(family: str, suites: Mixed[TaskPool], mix: Mix) -> Mixed[TaskPool]:
+    """Return those of the suites that the mix draws from and that have this family."""
+    return {
+        suite: globs
+        for suite, globs in suites.items()
+        if mix.suite.get(str(suite), 1)
+        and any(family in pool.tasks.suite.families for sized in globs.values() for pool in sized.values())
+    }
