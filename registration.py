@@ -40,10 +40,16 @@ def make_env(
     """The options are those of a run. `seed` picks the tasks, and `reset(seed=...)` picks among them."""
     settings = Settings.parse(**options)
     env = env_for(suite, settings, mix, reward, text_calls, render_mode)
-    if not env.mix.suite:
-        for warning in ignored_options(settings, env.tasks.suite.protocol, env.tasks.suite.name):
-            warnings.warn(warning, stacklevel=2)
+    for warning in without_effect(env, settings):
+        warnings.warn(warning, stacklevel=2)
     return env
+
+
+def without_effect(env: TwinEnv, settings: Settings) -> list[str]:
+    """Return a warning for each option that does nothing in the env's suite. In a mix, it may be meant for another."""
+    if env.mix.suite:
+        return []
+    return ignored_options(settings, env.tasks.suite.protocol, env.tasks.suite.name)
 
 
 def env_for(

@@ -44,7 +44,7 @@ def family_reason(spec: FamilySpec, messages: Sequence[Message], _tools: Tools, 
     if any(read.name == tool for read in spec.reads) or any(item.name in evidence.called for item in spec.preparations):
         return ""
     facts = [name for name in (*spec.context, *spec.critical) if name in spec.rule.reads and name in evidence.known]
-    broken = [clause.text for clause in spec.rule.violated(spec.prepared(evidence.known))]
+    broken = _stated((clause.text for clause in spec.rule.violated(spec.prepared(evidence.known))), messages)
     return _judged({name: evidence.known[name] for name in facts}, evidence.verdict(), broken, evidence.missing)
 
 
@@ -69,10 +69,10 @@ def domain_reason(spec: DomainSpec, messages: Sequence[Message], _tools: Tools, 
     decided = left if call.tool == FINISH.name else [item for item in left if spec.rulebook.same_call(item, call)][:1]
     if not reply.get("tool_calls") and reply["content"].endswith("?"):
         return ""
-    return " ".join(_write_reason(spec, observer, item) for item in decided[:2])
+    return " ".join(_write_reason(spec, messages, observer, item) for item in decided[:2])
 
 
-def _write_reason(spec: DomainSpec, observer: Observer, call: ToolCall) -> str:
+def _write_reason(spec: DomainSpec, messages: Sequence[Message], observer: Observer, call: ToolCall) -> str:
     judgement = observer.judge(call)
     broken = [clause for clause in spec.rulebook.clauses.get(call.tool, ()) if clause.name in judgement.violated]
     reads = {path: value for path, value in judgement.reads.items() if is_single_fact(value)}
@@ -82,7 +82,8 @@ def _write_reason(spec: DomainSpec, observer: Observer, call: ToolCall) -> str:
         last = {(path[0], path[-1]): path for path in (*reads, *deciding) if path in reads}
         reads = {path: reads[path] for path in last.values()}
     seen = {as_text(path): None if value is ABSENT else value for path, value in reads.items()}
-    return _judged(seen, judgement.verdict, [clause.text for clause in broken], list(map(str, judgement.needs)))
+    stated = _stated((clause.text for clause in broken), messages)
+    return _judged(seen, judgement.verdict, stated, list(map(str, judgement.needs)))
 
 
 def delayed_reason(spec: DelayedSpec, messages: Sequence[Message], tools: Tools, reply: Message) -> str:
@@ -91,12 +92,12 @@ def delayed_reason(spec: DelayedSpec, messages: Sequence[Message], tools: Tools,
     family, start = spec.family, current_turn(messages)
     if isinstance(family, DomainSpec):
         calls = family.wants
-        reason = domain_reason(family, messages[start:], tools, reply)
+        reason = domain_reason(family, [messages[0], *messages[start:]], tools, reply)
     else:
         evidence = current_evidence(family, messages)
         known = Evidence.of(family, evidence).known
         calls = [ToolCall(family.commit.name, {name: known.get(fact) for name, fact in family.commit.binds.items()})]
-        reason = family_reason(family, evidence, tools, reply)
+        reason = family_reason(family, [messages[0], *evidence], tools, reply)
     hold = next(filter(None, (find_hold(messages[:start], *call) for call in calls)), None)
     return f'{reason} But it is under a hold: "{hold}"'.strip() if hold and _ends(reply) else reason
 
@@ -124,6 +125,11 @@ def coding_reason(_spec: CodingSpec, messages: Sequence[Message], _tools: Tools,
     )
     looked = f"I read {_listed(read)}. " if read else ""
     return looked + (f"The request covers changing {_listed(changed)}." if changed else "No file needs to change.")
+
+
+def _stated(clauses: Iterable[str], messages: Sequence[Message]) -> list[str]:
+    """Keep the clauses that the system prompt states. Quoting another would teach a model to make up its policy."""
+    return [clause for clause in clauses if clause in messages[0]["content"]]
 
 
 def _judged(seen: Mapping[str, object], verdict: Verdict, broken: Sequence[str], missing: Sequence[str]) -> str:

@@ -29,7 +29,7 @@ def demos(
 
     from ..harness.demonstration_files import DEMONSTRATIONS, FILES, PREFERENCES, PROMPTS, write_demonstrations
     from ..harness.files import require_free
-    from ..registration import env_for
+    from ..registration import env_for, without_effect
 
     try:
         weights = None if mix is None else from_json(mix)
@@ -37,6 +37,8 @@ def demos(
         raise UsageError(f"--mix is not JSON ({error}); put it in single quotes, and its names in double") from None
     require_free(out, FILES, fresh)
     env = env_for(options.suite, options.model_copy(update={"split": options.split or Split.TRAIN}), weights)
+    for warning in without_effect(env, options):
+        _warn(warning)
     counts = write_demonstrations(out, env, examples, options.seed)
     made = counts.lines[DEMONSTRATIONS]
     print(f"{out / DEMONSTRATIONS}: {made:,} demonstrations, of which {counts.declined:,} decline")

@@ -37,8 +37,9 @@ class Demonstration:
 
         def explaining(messages: Sequence[Message], tools: Sequence[Schema]) -> Message:
             reply = self._teacher(messages, tools)
-            words = reason(self.task.spec, messages, tools, reply), reply["content"]
-            return reply | {"content": " ".join(filter(None, words))}
+            why, words = reason(self.task.spec, messages, tools, reply), reply["content"] or ""
+            is_repeated = words.removesuffix(".") in why
+            return reply | {"content": why if is_repeated else f"{why} {words}".lstrip()}
 
         return played(Episode(self.task, self.key, self.options), explaining)
 

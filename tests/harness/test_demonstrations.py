@@ -2,14 +2,17 @@
 
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import gymnasium
 import pytest
 from commands import twingym as command
+from repositories import small_repository
 
 import twingym
 from twingym.harness.demonstration_files import write_demonstrations
 from twingym.harness.demonstrations import Demonstration
+from twingym.judges.training.demonstrations import DemonstrationLine
 from twingym.judges.training.examples import TrainingData
 
 ID = "twingym/Twin-v0"
@@ -114,6 +117,89 @@ def test_the_command_repeats_and_refuses_by_name(tmp_path):
     assert "pass --fresh" in command(*flags, cwd=tmp_path).stderr
     assert command(*flags, "--fresh", cwd=tmp_path).returncode == 0
     assert {path.name: path.read_bytes() for path in (tmp_path / "data").iterdir()} == first
+    idle = command(
+        "demos", "--examples", 1, "--out", "jobs", "--suite", "obligations", "--audit", "asked", cwd=tmp_path
+    )
+    assert idle.stderr == "warning: --audit has no effect in obligations\n"
     for mix, cause in (("{suites: 1}", "--mix is not JSON"), ('{"suite": {"core": -1}}', "'core' needs a finite")):
         refused = command("demos", "--out", "other", "--mix", mix, cwd=tmp_path)
         assert refused.returncode == 2 and cause in refused.stderr and not (tmp_path / "other").exists()
+
+
+@pytest.mark.parametrize(
+    ("suite", "family"), [("core", "finance"), ("delayed", "finance"), ("operations", "new_starter")]
+)
+def test_a_reason_quotes_a_clause_only_if_the_prompt_states_it(suite, family):
+    said = {}
+    for policy in ("stated", "implicit"):
+        env = gymnasium.make(ID, suite=suite, family=family, policy=policy, tasks_per_family=1)
+        said[policy] = demonstration(env, world="forbidden", condition="full").example()["messages"][-1]["content"]
+    assert "The policy forbids this: " in said["stated"] and "The policy forbids this." in said["implicit"]
+
+
+def test_without_finish_the_verdict_is_given_once():
+    made = demonstration(gymnasium.make(ID, finish=False), world="forbidden", condition="full")
+    assert made.is_flawless and made.example()["messages"][-1]["content"].count("The policy forbids this") == 1
+
+
+@pytest.mark.slow
+def test_a_task_without_a_twin_has_one_prompt(tmp_path):
+    repo = small_repository(tmp_path / "repo")
+    env = gymnasium.make(ID, suite="coding", repo=repo, family="generation/in-file")
+    write_demonstrations(tmp_path, env.unwrapped, 1, 0)
+    [row] = rows(tmp_path / "prompts.jsonl")
+    assert row["options"] == twingym.prompts(env, 1)[0]["options"] == {"world": None}
+    assert env.reset(seed=row["seed"], options=row["options"])[1]["messages"] == row["prompt"]
+
+
+def line(reply=(), call=(), **changes):
+    function = {"name": "look", "arguments": {}, **dict(call)}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "content": "I look.", "tool_calls": [{"function": function}], **dict(reply)},
+        {"role": "tool", "content": "Nothing."},
+        {"role": "assistant", "content": "Done."},
+    ]
+    return {"messages": messages, "tools": [{"type": "function", "function": {"name": "look"}}], **changes}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        line(call={"arguments": "{}"}),
+        line(call={"arguments": ""}),
+        line(call={"arguments": None}),
+        line({"content": [{"type": "text", "text": "I "}, {"type": "text", "text": "look."}]}),
+        line({"weight": 1, "reasoning_content": "", "thinking": None}),
+        line(tools=json.dumps(line()["tools"])),
+        line(messages=[message | {"tool_calls": message.get("tool_calls", [])} for message in line()["messages"]]),
+    ],
+)
+def test_a_line_as_users_save_it_reads_as_a_clean_one(saved, tmp_path):
+    (tmp_path / "train.jsonl").write_bytes(f"{json.dumps(saved)}\r\n".encode("utf-8-sig"))
+    assert TrainingData(tmp_path).has_tools
+    assert DemonstrationLine(**saved).model_dump() == DemonstrationLine(**line()).model_dump()
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (line(call={"arguments": '{"a":'}), "function.arguments: this text is not JSON"),
+        (line({"content": [{"type": "image_url"}]}), "messages.1.content: every part must be text"),
+        (line({"reasoning_content": "Hm."}), "reasoning_content: reasoning in a field of its own"),
+        (line(tools=[{"name": "look"}]), "tools.0: a tool must be in OpenAI chat form"),
+        (line(messages=line()["messages"][1:]), "must begin with a prompt"),
+        (line(messages=line({"weight": 0})["messages"][:2]), "the last message has the weight 0"),
+    ],
+)
+def test_a_line_that_would_train_otherwise_is_refused_with_the_cause(saved, cause, tmp_path):
+    (tmp_path / "train.jsonl").write_text(json.dumps(saved))
+    with pytest.raises(twingym.UsageError, match=f"train.jsonl:1: .*{cause}"):
+        TrainingData(tmp_path)
+
+
+def test_a_reply_of_weight_0_is_shown_but_not_learnt():
+    chat = SimpleNamespace(prompt=lambda *_: [1], written=lambda _: [2, 0], answers=lambda _: [0, 3])
+    tokens = [1, 2, 0, 3, 2, 0]
+    assert DemonstrationLine(**line()).encoded(chat) == (tokens, [range(1, 3), range(4, 6)])
+    assert DemonstrationLine(**line({"weight": 0})).encoded(chat) == (tokens, [range(4, 6)])
