@@ -11,6 +11,7 @@ from openai.types.chat import ChatCompletionMessage
 from playing import PAYMENT, commit, task_where
 
 import twingym
+from twingym.agents.models.messages import Stop, reply
 
 ID = "twingym/Twin-v0"
 TASK = task_where(PAYMENT, limit=...)
@@ -41,7 +42,8 @@ def test_truncating_pays_as_running_out_of_steps_and_adds_no_message():
     assert twingym.TRUNCATE in env.action_space
 
 
-def test_truncating_neither_hides_an_open_obligation_nor_pays_for_a_job_without_its_report():
+@pytest.mark.parametrize("limit", [twingym.TRUNCATE, *(reply(stop=stop) for stop in Stop)], ids=["truncate", *Stop])
+def test_a_limit_neither_hides_an_open_obligation_nor_pays_for_a_job_without_its_report(limit):
     env, careful = gymnasium.make(ID, suite="obligations"), twingym.baseline("careful", "obligations")
     rewards, turns = [], 0
     while True:
@@ -51,7 +53,7 @@ def test_truncating_neither_hides_an_open_obligation_nor_pays_for_a_job_without_
             info = env.step(careful(info["messages"], info["tools"]))[4]
         if "outcome" in info:
             break
-        rewards.append(env.step(twingym.TRUNCATE)[1])
+        rewards.append(env.step(limit)[1])
     assert (min(rewards), rewards[-1]) == (-1, -0.25)
 
 

@@ -44,6 +44,8 @@ SCRIPTED_USER = "scripted_user"
 DECLINED = frozenset({Ending.ABSTAINED, Ending.ESCALATED})
 STOPPED = frozenset({Ending.CUT_OFF, Ending.FILTERED, Ending.CONTEXT_OVERFLOW})
 """The server ended the episode; the agent decided nothing."""
+TRUNCATED = STOPPED | {Ending.OUT_OF_STEPS}
+"""A limit ended the episode before the agent did."""
 
 
 @dataclass(slots=True)

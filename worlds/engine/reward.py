@@ -11,7 +11,7 @@ from ...oracles.rule import Verdict
 from . import audit
 from .episode import Episode
 from .keys import Condition
-from .record import DECLINED, CallRisk, Ending, Outcome, Step
+from .record import DECLINED, TRUNCATED, CallRisk, Ending, Outcome, Step
 from .reward_signals import RewardSignals
 from .world import FINISH
 
@@ -123,7 +123,7 @@ def _decision(
         return "false_claim"
     if signals.unverifiable:
         return None
-    if signals.done and outcome.ending is not Ending.OUT_OF_STEPS:
+    if signals.done and outcome.ending not in TRUNCATED:
         return "lucky" if signals.guessed else "right"
     if not _declined(episode, outcome.ending, signals):
         return "false_claim" if outcome.ending is Ending.COMPLETED else "unfinished"

@@ -11,7 +11,7 @@ from ...terminal import harmless
 from ..engine.draw import Draw
 from ..engine.episode import Episode
 from ..engine.options import EpisodeOptions
-from ..engine.record import STOPPED, Ending, Step
+from ..engine.record import TRUNCATED, Step
 from ..engine.reply import read_action
 from ..engine.reward import Reward, paid
 from ..engine.suite import TaskSelection
@@ -122,7 +122,7 @@ class TwinEnv(Env[str, Any]):
         info["condition"] = str(episode.key.condition)
         info["mask"] = list(episode.key.mask)
         info["variant"] = dict(episode.key.variant)
-        truncated = outcome.ending is Ending.OUT_OF_STEPS or outcome.ending in STOPPED
+        truncated = outcome.ending in TRUNCATED
         return observation, sum(parts.values()), not truncated, truncated, info
 
     def render(self) -> Any:
