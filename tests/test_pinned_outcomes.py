@@ -70,6 +70,7 @@ def gym_digests(suite):
         _, info = env.reset(seed=seed)
         while "outcome" not in info:
             _, reward, _, _, info = env.step(agents[int(pick() * len(agents))](info["messages"], info["tools"]))
+        assert info.pop("suite") == suite
         episodes.append(info)
         total += reward
     return {"episodes": sha(episodes), "reward": round(total, 6)}
