@@ -36,8 +36,9 @@ def synth(
     """
     import asyncio
 
+    from ..harness.files import require_free
     from ..harness.participants import load_model
-    from ..judges.synthesis.folder import PAIRS, TEST, TRAIN, SynthSettings, check_folder, split_of, write
+    from ..judges.synthesis.folder import FILES, PAIRS, TEST, TRAIN, SynthSettings, split_of, write
     from ..judges.synthesis.model_folder import SynthMethod
     from ..judges.synthesis.pairs import Mismatch
     from ..judges.synthesis.wording import Reworded, reword
@@ -54,7 +55,7 @@ def synth(
         return synth_by_model(endpoint, chosen, out, examples // 2, seed, concurrency, fresh, options.preflight)
     suite = "obligations" if suite is None else suite
     split = split_of(suite)
-    check_folder(out, fresh)
+    require_free(out, FILES, fresh)
     try:
         specs = [family.spec for family in (*split.train, *split.test)]
         reworded = asyncio.run(reword(endpoint, specs, concurrency)) if endpoint else Reworded()

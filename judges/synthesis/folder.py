@@ -5,7 +5,7 @@ import signal
 from collections import Counter, deque
 from collections.abc import Generator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 from pydantic_core import to_json
 
-from ...errors import UsageError, writing_to
+from ...harness.files import replacing
 from ...suites.loader import load_suite
-from ...working_folder import in_start_folder, start_folder
+from ...working_folder import start_folder
 from .dataset import JobSplit, bench_record, chat_example
 from .wording import Phrasebook
 
@@ -24,14 +24,6 @@ _PAIRS_PER_BATCH = 25
 _PAIRS_WORTH_A_PROCESS = 50
 
 Lines: TypeAlias = dict[str, list[bytes]]
-
-
-@in_start_folder()
-def check_folder(out: Path, fresh: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise UsageError(f"{out} is a file; --out takes a folder")
-    if not fresh and (taken := [name for name in FILES if (out / name).exists()]):
-        raise UsageError(f"{out} already holds {', '.join(taken)}; choose another --out, or pass --fresh")
 
 
 @dataclass(frozen=True)
@@ -81,20 +73,10 @@ def _batches(settings: SynthSettings, pairs: int, processes: int) -> Generator[L
 
 def write(out: Path, settings: SynthSettings, pairs: int, processes: int = 1) -> Counter[str]:
     """Write the three files, and return the number of lines in each."""
-    out = start_folder() / out
-    out.mkdir(parents=True, exist_ok=True)
-    partial = {name: out / f".{name}.{os.getpid()}" for name in FILES}
     written = Counter[str]()
-    try:
-        with writing_to(out), ExitStack() as stack:
-            files = {name: stack.enter_context(path.open("wb")) for name, path in partial.items()}
-            for batch in stack.enter_context(closing(_batches(settings, pairs, processes))):
-                for name, lines in batch.items():
-                    files[name].writelines(lines)
-                    written[name] += len(lines)
-        for name, path in partial.items():
-            path.replace(out / name)
-    finally:
-        for path in partial.values():
-            path.unlink(missing_ok=True)
+    with replacing(out, FILES) as files, closing(_batches(settings, pairs, processes)) as batches:
+        for batch in batches:
+            for name, lines in batch.items():
+                files[name].writelines(lines)
+                written[name] += len(lines)
     return written

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt
 from pydantic_core import to_json
 
-from ...harness.files import read_lines, replace, write_json
+from ...harness.files import read_lines, replace, require_free, write_json
 from ...harness.folder import Folder, read_manifest
 from ...harness.manifest import changes
 from ...protocols.cost import Cost
 from ...working_folder import start_folder
 from ...worlds.engine.record import Usage
-from .folder import FILES, PAIRS, TEST, TRAIN, check_folder
+from .folder import FILES, PAIRS, TEST, TRAIN
 from .model_answers import AnswerStatus
 from .model_records import ModelSample
 
@@ -76,7 +76,7 @@ class ModelSynthFolder(Folder):
     def stored(self, manifest: SynthManifest, fresh: bool) -> list[SynthReply]:
         """Return the replies that this run can use. Refuse a folder that holds another run or other data."""
         if fresh or not self._holds_replies:
-            check_folder(self.path, fresh)
+            require_free(self.path, FILES, fresh)
             return []
         self.require_same_run(read_manifest(self.manifest, SynthManifest, FORMAT).differences(manifest))
         return [item for _, item in read_lines(self.replies, SynthReply.model_validate_json)]

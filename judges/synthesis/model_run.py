@@ -166,4 +166,6 @@ class ModelSynthesis:
             ],
         )
         write_json(self.folder.summary, summary)
-        return SynthOutcome(summary, self.folder.write_data(list(samples.values())), len(self._unanswered))
+        # Data files without a reply would pass for someone else's, and the next attempt would be refused.
+        lines = self.folder.write_data(list(samples.values())) if self._replies else Counter[str]()
+        return SynthOutcome(summary, lines, len(self._unanswered))

@@ -142,6 +142,14 @@ def test_a_stopped_run_resumes_without_repeating_a_paid_request(tmp_path, stop):
     assert data(tmp_path / "parts") == data(tmp_path / "whole")
 
 
+def test_a_run_that_got_no_reply_can_be_tried_again(tmp_path):
+    with MockServer(respond=lambda _: error(500)) as server:
+        assert twingym(*command(server, tmp_path)).returncode == 3
+        server.respond = writer
+        done = twingym(*command(server, tmp_path))
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_run_can_be_extended_but_not_mixed_with_another(tmp_path):
     with MockServer(respond=writer) as server:
         twingym(*command(server, tmp_path))
