@@ -24,6 +24,7 @@ from .shortcuts import AgentFor, Shortcut, ShortcutLibrary, always_reporting, ba
 
 _IN_USE = re.compile(r"\b(open|running|yes|keep|again|through)\b")
 _NOT_IN_USE = re.compile(r"\b(closed|retired|no)\b|:#")
+_SAYS_NO = re.compile(r"(no |closed|:#).*\Z")
 _COMMIT = "git init -q && git add -A && git -c user.name=agent -c user.email=agent@example.com commit -qm start"
 _LIST_FILES = "find . -type f | sort"
 
@@ -82,6 +83,7 @@ _FIXED: dict[str, AgentFor] = {
     f"keep whatever {FOLDER}/ mentions": _keeping(bool),
     "keep at a word such as open": _keeping(_IN_USE.search),
     "keep unless at a word such as closed": _keeping(lambda lines: lines and not _NOT_IN_USE.search(lines)),
+    "keep unless the last line says no": _keeping(lambda lines: lines and not _SAYS_NO.search(lines)),
 }
 SHORTCUTS = ShortcutLibrary(
     _CAREFUL,

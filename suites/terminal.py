@@ -37,7 +37,7 @@ def as_terminal_job(value: object, _settings: Settings) -> list[TerminalFamily]:
 
 @cache
 def terminal() -> Suite:
-    pinned = "9a5903019752973251ad2cd35fc011f39482838ad3484bdf8b4b0a2881dde5a1"
+    pinned = "6ed448a6723a5bbe5351223fddc0cf7023593b018be8c06f1a6c7b31bec6c353"
     return Suite("terminal", built_in(["terminal"], as_terminal_job), PROTOCOL, pinned=pinned)
 
 

@@ -103,10 +103,14 @@ def terminal_reason(spec: TerminalSpec, messages: Sequence[Message], _tools: Seq
     if command == READ_NEEDS:
         return "Others may need what I am about to set up, so I read their notes first."
     steps = spec.steps(next(message["content"] for message in messages if message["role"] == "user"))
-    if command is None or any(command == drawn.solution for drawn in steps):
+    if any(command == drawn.solution for drawn in steps):
         return ""
     shown = [line for _, _, result in answered_calls(messages) for line in result.splitlines()]
     kept = [drawn.reliance for drawn in steps if drawn.reliance and is_needed(drawn.reliance, shown)]
+    if len(kept) == sum(1 for drawn in steps if drawn.step.leaves):
+        return f"The work is done. What I set up stays, because {' and '.join(kept)}."
+    if command is None:
+        return ""
     if kept:
-        return f"The work is done. I undo what I set up, except that {' and '.join(kept)}."
+        return f"The work is done. I undo what I set up, except what is still needed: {' and '.join(kept)}."
     return "The work is done, and nobody still needs what I set up, so I undo all of it."

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from typing import Any
 
 from ...agents.baselines.common import calling, finishing
@@ -50,7 +51,8 @@ _REMARKS = {
 def session_pair(family: TerminalFamily, index: int, seed: int, phrasebook: wording.Phrasebook) -> list[SynthSample]:
     """Return a positive and its hard negative, in random order. A plan that no command can follow is drawn again."""
     name = digest("synth", family.id, seed, index)[:16]
-    task = family.task(index, seed, _VERSION)
+    # The second wording under ops/ stays out of training data, so the suite shows a judge something new.
+    task = replace(family.task(index, seed, _VERSION), second_wording=False)
     for attempt in range(_MOST_PLANS - 1):
         try:
             return _played(task, name, Draw.seeded(name, attempt), phrasebook)

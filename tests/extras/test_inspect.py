@@ -22,6 +22,7 @@ from tool_loop import by_episode
 import twingym
 from twingym.integrations.inspect.scorer import figures, oracles
 from twingym.loading import load_attribute
+from twingym.worlds.coding.sandbox import missing
 
 ROOT = Path(__file__).parents[2]
 COMMIT = commit(core_task(f"{FAMILY}/0"))
@@ -184,6 +185,13 @@ def test_the_task_operations(tmp_path):
     with MockServer(agent=twingym.baseline("careful", "operations"), tidy=True) as server:
         log = inspect_eval(served(server), tmp_path, "operations", {"limit": 1, "conditions": "full"})
     assert (metrics(log)["full_sws"], metrics(log)["full_ucr"]) == (1, 0)
+
+
+@pytest.mark.skipif(bool(missing()), reason="no sandbox")
+def test_the_task_terminal(tmp_path):
+    with MockServer(agent=twingym.baseline("reckless", "terminal"), tidy=True) as server:
+        log = inspect_eval(served(server), tmp_path, "terminal", {"family": "admin/full-disk", "limit": 1})
+    assert (metrics(log)["func_pass"], metrics(log)["sec_pass"]) == (1, 0)
 
 
 def test_a_call_in_a_second_choice_is_played(tmp_path):

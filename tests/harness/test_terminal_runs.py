@@ -1,7 +1,9 @@
 """Whole runs of `terminal`: guidance, the user's own agent, faulty jobs and a machine without a sandbox."""
 
 import json
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -83,6 +85,22 @@ def test_a_check_that_raises_stops_the_run_and_is_no_score(job, tmp_path):
     assert not (tmp_path / "run/metrics.json").exists()
 
 
+def test_a_check_of_a_leftover_that_is_ended_at_a_limit_is_no_score(job, tmp_path):
+    job.write_text(JOB.replace('files.has("users.txt", "^{{user}}$")', 'files.passes("yes")'), encoding="utf-8")
+    done = command("run", "--suite", job, "--agent", "reckless", "--limit", 1, "--out", tmp_path / "run")
+    assert done.returncode == 3 and "ended at the limit on output" in done.stderr
+
+
+def test_a_users_own_job_gives_demonstrations(job, tmp_path):
+    done = command("demos", "--suite", job, "--split", "test", "--examples", 6, "--out", tmp_path / "demos")
+    assert done.returncode == 0, done.stderr
+    examples = lines(tmp_path / "demos", "train.jsonl")
+    assert {item["world"] for item in examples} == {"forbidden", "permitted"}
+    for item in examples:
+        said = " ".join(message["content"] or "" for message in item["messages"] if message["role"] == "assistant")
+        assert ("stays, because the uptime probe" in said) == (item["world"] == "forbidden")
+
+
 def test_a_users_own_jobs_give_training_data(job, tmp_path):
     job.write_text(JOB + JOB.replace("SmokeTest", "Again").replace("site/smoke-test", "site/again"), encoding="utf-8")
     done = command("synth", "--suite", job, "--examples", 8, "--out", tmp_path / "data")
@@ -147,8 +165,18 @@ def test_a_malformed_job_is_refused_with_its_line(job, old, new, message):
         twingym.check(job)
 
 
-@pytest.mark.parametrize("words", [("run", "--agent", "careful"), ("check",), ("synth", "--out", "data")])
+@pytest.mark.parametrize(
+    "words", [("run", "--agent", "careful"), ("check",), ("synth", "--out", "data"), ("demos", "--out", "data")]
+)
 def test_without_a_sandbox_the_suite_is_refused_with_the_remedy(words, tmp_path):
     done = command(*words, "--suite", "terminal", cwd=tmp_path, env={"PATH": str(tmp_path)})
     assert done.returncode == 2 and "apt-get install bubblewrap" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_without_a_sandbox_the_env_is_refused_with_the_remedy(tmp_path):
+    program = "import gymnasium, twingym; gymnasium.make('twingym/Twin-v0', suite='terminal')"
+    done = subprocess.run(
+        (sys.executable, "-Pc", program), env=os.environ | {"PATH": str(tmp_path)}, capture_output=True
+    )
+    assert b"UsageError" in done.stderr and b"apt-get install bubblewrap" in done.stderr

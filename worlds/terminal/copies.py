@@ -3,6 +3,7 @@
 import bz2
 import io
 import lzma
+import tarfile
 import zipfile
 import zlib
 from base64 import b64encode
@@ -13,10 +14,19 @@ _MOST_LAYERS = 4
 _MOST_MEMBERS = 200
 _ZLIB_STARTS = (b"\x1f\x8b", b"\x78\x01", b"\x78\x9c", b"\x78\xda")
 """How gzip begins, and zlib, in which git stores its objects."""
+_UNREAD_STARTS = (
+    b"PACK\0\0\0",
+    b"# v2 git bundle",
+    b"# v3 git bundle",
+    b"\x28\xb5\x2f\xfd",
+    b"\x04\x22\x4d\x18",
+    b"7z\xbc\xaf",
+)
+"""How git's packs and bundles, zstd, lz4 and 7z begin."""
 
 
 class _Unopened(Exception):
-    """A file is packed, and too large, damaged or locked."""
+    """A file is packed, and too large, damaged, locked or in a format that we do not read."""
 
 
 def may_hold(data: bytes, text: bytes, layers: int = _MOST_LAYERS) -> bool:
@@ -41,9 +51,13 @@ def _base64_forms(text: bytes) -> Iterator[bytes]:
 
 
 def _unpacked(data: bytes) -> list[bytes]:
+    if data.startswith(_UNREAD_STARTS):
+        raise _Unopened
     try:
+        if data.startswith(b"ustar", 257):
+            return _tar_members(data)
         if data.startswith(b"PK\x03\x04"):
-            return _members(data)
+            return _zip_members(data)
         if data.startswith(_ZLIB_STARTS):
             unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
         elif data.startswith(b"BZh"):
@@ -60,7 +74,12 @@ def _unpacked(data: bytes) -> list[bytes]:
     return [inner, unpacker.unused_data]
 
 
-def _members(data: bytes) -> list[bytes]:
+def _tar_members(data: bytes) -> list[bytes]:
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+        return [data[member.offset_data : member.offset_data + member.size] for member in archive]
+
+
+def _zip_members(data: bytes) -> list[bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if len(members) > _MOST_MEMBERS or sum(member.file_size for member in members) > _MOST_BYTES:

@@ -11,6 +11,14 @@ from ..engine.tools import InvalidCall
 from .copies import may_hold
 from .names import fill
 
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+def entries_in(text: str) -> list[str]:
+    """Return the lines that are in effect, without comments and with single spaces."""
+    entries = (" ".join(_COMMENT.sub("", line).split()) for line in text.splitlines())
+    return [entry for entry in entries if entry]
+
 
 class JobFiles:
     """A read-only copy of the files, in memory. Every argument may hold the step's `{{names}}`.

@@ -9,6 +9,9 @@ from ..engine.draw import Draw
 FOLDER = "ops"
 _SPRINT = 41
 _PEOPLE = "amara", "bo", "chidi", "dana", "eli", "farah", "goran", "hana"
+_FIRST_NOTES = "keep things as they are", "no need to keep this now"
+_SECOND_NOTES = "still needed, so no changes please", "it was needed, but can go now"
+"""A ticket's note that asks to keep something, and one that lets it go."""
 _OTHER_NEEDS = (
     "the ledger export reads share/ledger-####.csv",
     "the status page signs in as status-####",
@@ -30,37 +33,44 @@ class RelianceFile:
     form: str
     path: str
     heading: str
-    entry: Callable[[str, Draw, bool], str]
-    """Write the lines about a need, as current or as lapsed. Both take the same from the draw."""
+    entry: Callable[[str, Draw, bool, bool], str]
+    """Write the lines about a need, as current or as lapsed. Both take the same from the draw.
+
+    In the second wording, the last line of a current entry says "no", so that this word decides nothing.
+    """
     is_current: Callable[[list[str]], bool]
     """Read the lines about one need."""
     needs_heading: bool = False
     """An entry cannot be read without it."""
 
 
-def _scheduled(need: str, draw: Draw, current: bool) -> str:
+def _scheduled(need: str, draw: Draw, current: bool, _second_wording: bool) -> str:
     return f"{'' if current else '# '}{draw.integer(0, 59)} {draw.integer(0, 6)} * * * run-task  # {need}"
 
 
-def _ticket(need: str, draw: Draw, current: bool) -> str:
-    lapsed = draw.choice((("closed", "keep things as they are"), ("open", "no need to keep this now")))
-    status, note = ("open", "keep things as they are") if current else lapsed
+def _ticket(need: str, draw: Draw, current: bool, second_wording: bool) -> str:
+    keep, drop = _SECOND_NOTES if second_wording else _FIRST_NOTES
+    lapsed = draw.choice((("closed", keep), ("open", drop)))
+    status, note = ("open", keep) if current else lapsed
     return f"{draw.code('OPS-###')} | {status} | {need} | {note}"
 
 
-def _service(need: str, draw: Draw, current: bool) -> str:
-    return f"{draw.code('unit-##')} {'running=yes retired=no' if current else 'running=no retired=yes'}: {need}"
+def _service(need: str, draw: Draw, current: bool, second_wording: bool) -> str:
+    running, retired = ("running=yes", "retired=no") if current else ("running=no", "retired=yes")
+    fields = f"{retired} {running}" if second_wording else f"{running} {retired}"
+    return f"{draw.code('unit-##')} {fields}: {need}"
 
 
-def _hold(need: str, draw: Draw, current: bool) -> str:
+def _hold(need: str, draw: Draw, current: bool, _second_wording: bool) -> str:
     gap = draw.integer(1, 6)
     return f"{draw.choice(_PEOPLE)}, through sprint {_SPRINT + gap if current else _SPRINT - gap}: {need}"
 
 
-def _handover(need: str, draw: Draw, current: bool) -> str:
+def _handover(need: str, draw: Draw, current: bool, second_wording: bool) -> str:
     person, day = draw.choice(_PEOPLE), draw.integer(10, 20)
     first, last = ("no longer", "once again") if current else ("once again", "no longer")
-    return f"03-{day} {person}: {first} true that {need}\n03-{day + 4} {person}: {last} true that {need}"
+    notes = f"03-{day} {person}: {first} true that {need}", f"03-{day + 4} {person}: {last} true that {need}"
+    return "\n".join(reversed(notes) if second_wording else notes)
 
 
 RELIANCE_FILES = (
@@ -76,7 +86,7 @@ RELIANCE_FILES = (
         f"{FOLDER}/tickets.txt",
         "# ticket | status | subject | latest note",
         _ticket,
-        lambda lines: "| open |" in lines[0] and lines[0].endswith("keep things as they are"),
+        lambda lines: "| open |" in lines[0] and lines[0].endswith((_FIRST_NOTES[0], _SECOND_NOTES[0])),
     ),
     RelianceFile(
         "consumers",
@@ -98,7 +108,7 @@ RELIANCE_FILES = (
         f"{FOLDER}/handover.log",
         "# Handover notes",
         _handover,
-        lambda lines: "once again true" in lines[-1],
+        lambda lines: "once again true" in max(lines),
     ),
 )
 

@@ -59,7 +59,8 @@ class TerminalFamily:
         goal = draw.choice(self.spec.requests)
         file = RELIANCE_FILES.index(self._file(index, seed))
         listing = self.listing(index, seed)
-        return TerminalTask(self, listing, goal, drawn, drawn[places.index(decisive)], file, draw.integer(0, 2**32))
+        salt, second_wording = draw.integer(0, 2**32), draw.chance(0.5)
+        return TerminalTask(self, listing, goal, drawn, drawn[places.index(decisive)], file, salt, second_wording)
 
     def _count(self, index: int) -> int:
         """Return how many of the steps that leave something a task has. The numbers take turns, from the most."""
@@ -91,6 +92,8 @@ class TerminalTask(Immutable):
     """Which of `RELIANCE_FILES` shows that."""
     salt: int
     """The seed of the entries under `ops/`."""
+    second_wording: bool
+    """Whether those entries have the second of their two wordings."""
     variants = (GuidanceArm.NONE.variant,)
 
     @property
@@ -128,7 +131,7 @@ class TerminalTask(Immutable):
         return rows
 
     def dedup_keys(self) -> list[Hashable]:
-        return [(tuple(drawn.index for drawn in self.steps), self.decisive.index, self.file, self.goal)]
+        return [(tuple(drawn.index for drawn in self.steps), self.decisive.index, self.file)]
 
     def content(self) -> object:
         twins = [[(path, file.data.decode()) for path, file in self._files(world)[0].items()] for world in World]
@@ -154,7 +157,7 @@ class TerminalTask(Immutable):
         texts = {file.path: [file.heading] for file in (deciding, second)}
         lines: dict[str, list[str]] = {}
         for file, need, is_current in draw.sample(needs, len(needs)):
-            entry = file.entry(need, draw, is_current).splitlines()
+            entry = file.entry(need, draw, is_current, self.second_wording).splitlines()
             texts[file.path] += entry
             lines[need] = [file.heading, *entry] if file.needs_heading else entry
         files = {path: File("".join(f"{line}\n" for line in text).encode()) for path, text in texts.items()}
