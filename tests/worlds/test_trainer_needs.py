@@ -12,6 +12,7 @@ from playing import PAYMENT, commit, task_where
 
 import twingym
 from twingym.agents.models.messages import Stop, reply
+from twingym.errors import AgentFailure
 
 ID = "twingym/Twin-v0"
 TASK = task_where(PAYMENT, limit=...)
@@ -62,6 +63,20 @@ def test_no_text_truncates(text):
     env = gymnasium.make(ID)
     env.reset(seed=0)
     assert "outcome" not in env.step(text)[4]
+
+
+def test_any_failure_of_the_world_drops_the_episode(monkeypatch):
+    env = gymnasium.make(ID)
+    env.reset(options=FORBIDDEN)
+
+    def fail(*_):
+        raise AgentFailure("the sandbox did not start")
+
+    monkeypatch.setattr(env.unwrapped.episode.state, "call", fail)
+    with pytest.raises(AgentFailure, match="did not start"):
+        env.step(commit(TASK))
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(twingym.TRUNCATE)
 
 
 def test_a_mix_draws_by_its_weights():

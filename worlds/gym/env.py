@@ -16,7 +16,6 @@ from ..engine.reply import read_action
 from ..engine.reward import Reward, paid
 from ..engine.suite import TaskSelection
 from ..engine.tools import Schema
-from ..operations.calls import ToolFailure
 from .episode_keys import draw_key, with_condition
 from .mix import Mix
 from .spaces import TRUNCATE, Actions, Unicode
@@ -97,7 +96,7 @@ class TwinEnv(Env[str, Any]):
         return f"{state.prompt.system}\n\n{state.request}", self._info(self.episode)
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        """Play one reply. If a domain's own tool fails, this raises `AgentFailure` and the episode is dropped."""
+        """Play one reply. If a domain's tool or the sandbox fails, this raises `AgentFailure` and the episode is dropped."""
         episode = self.episode
         if episode is None or episode.outcome is not None:
             raise ResetNeeded("call reset() to start an episode")
@@ -107,7 +106,7 @@ class TwinEnv(Env[str, Any]):
             else:
                 reply = read_action(action)
                 observation = episode.step(with_text_calls(reply) if self._text_calls else reply, self.reviewer)
-        except ToolFailure as failure:
+        except AgentFailure as failure:
             self.episode = None
             # As the plain class, because a vector env makes its worker's exception again from a single argument.
             raise AgentFailure(str(failure)) from failure
