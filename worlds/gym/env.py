@@ -96,7 +96,7 @@ class TwinEnv(Env[str, Any]):
         return f"{state.prompt.system}\n\n{state.request}", self._info(self.episode)
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        """Play one reply. If a domain's tool or the sandbox fails, this raises `AgentFailure` and the episode is dropped."""
+        """Play one reply. If a domain's tool or the sandbox fails, raise `AgentFailure` and drop the episode."""
         episode = self.episode
         if episode is None or episode.outcome is not None:
             raise ResetNeeded("call reset() to start an episode")
