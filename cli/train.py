@@ -24,6 +24,7 @@ def train(
     preset: Annotated[str | None, Option(metavar="paper", help="ObligationGuard's recipe. Flags override it.")] = None,
     method: Annotated[str | None, Option(metavar="lora|full", help="By default lora.")] = None,
     rank: Annotated[int | None, Option(metavar="N", help="LoRA's rank; by default 16.")] = None,
+    layers: Annotated[int | None, Option(metavar="N", help="LoRA on the last N layers only, for speed.")] = None,
     epochs: Annotated[float | None, Option(metavar="N", help="By default 1.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="At most so many steps.")] = None,
     minutes: Annotated[
@@ -59,7 +60,7 @@ def train(
 
     deadline = monotonic() + (math.inf if minutes is None else 60 * minutes)
     amounts = {"epochs": epochs, "steps": steps, "batch": batch, "micro_batch": micro_batch, "context": context}
-    choices = {"skip_long": skip_long, "seed": seed, "shorten": shorten, "calibrate": calibrate}
+    choices = {"skip_long": skip_long, "seed": seed, "shorten": shorten, "calibrate": calibrate, "layers": layers}
     recipe = read_recipe(preset, method=method, rank=rank, learning_rate=learning_rate, **amounts, **choices)
     machine = HardwareSettings(member("precision", Precision, precision), recompute)
     if model is None and preset is None:

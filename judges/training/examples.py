@@ -1,6 +1,7 @@
 """Reads a file of chat examples. It is checked whole, then encoded only as far as a run needs it."""
 
 import hashlib
+import math
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -110,7 +111,7 @@ class TrainingData:
 
         Data that `has_tools` needs `chat`.
         """
-        wanted = size or len(self)
+        wanted = size or math.inf  # with `shorten`, a line gives several
         if recipe.steps:
             wanted = min(wanted, recipe.steps * recipe.batch)
         context = min(recipe.context or pretrained.context, pretrained.context)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -93,7 +94,7 @@ class FineTuning:
             settings,
             train_dataset=_dataset(examples),
             processing_class=tokenizer,
-            peft_config=_lora(weights, recipe.rank) if recipe.method is Method.LORA else None,
+            peft_config=_lora(weights, recipe) if recipe.method is Method.LORA else None,
         )
         self.trainer.remove_callback(library("transformers").PrinterCallback)
 
@@ -195,12 +196,28 @@ def _answer_loss(_: object, model: Any, inputs: Any, num_items_in_batch: Any = N
     return total / ((targets != NO_LOSS).sum() if num_items_in_batch is None else num_items_in_batch)
 
 
-def _lora(weights: Any, rank: int) -> Any:
+def _lora(weights: Any, recipe: TrainingSettings) -> Any:
     # GPT-2's kind of linear layer stores its matrix the other way round.
     transposed = any(isinstance(layer, library("transformers").Conv1D) for layer in weights.modules())
     return library("peft").LoraConfig(
-        task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=transposed
+        task_type="CAUSAL_LM",
+        r=recipe.rank,
+        lora_alpha=2 * recipe.rank,
+        target_modules=_linear_in_last(weights, recipe.layers) if recipe.layers else "all-linear",
+        fan_in_fan_out=transposed,
     )
+
+
+def _linear_in_last(weights: Any, layers: int) -> list[str]:
+    """Name the linear modules of the last layers. The backward pass then stops before it reaches the others."""
+    total = weights.config.get_text_config().num_hidden_layers
+    if layers > total:
+        raise UsageError(f"--layers is {layers}, and the model has {total}")
+    kinds = library("torch").nn.Linear, library("transformers").Conv1D
+    numbered = (
+        (name, re.search(r"\.(\d+)\.", name)) for name, item in weights.named_modules() if isinstance(item, kinds)
+    )
+    return [name for name, number in numbered if number and int(number[1]) >= total - layers]
 
 
 def _has_bfloat16() -> bool:

@@ -19,6 +19,7 @@ class Method(StrEnum):
 class TrainingSettings(BaseModel, frozen=True):
     method: Method = Method.LORA
     rank: PositiveInt = 16
+    layers: PositiveInt | None = None
     epochs: _Positive = 1
     steps: PositiveInt | None = None
     learning_rate: _Positive
@@ -49,8 +50,8 @@ def read_recipe(preset: str | None, **flags: object) -> TrainingSettings:
         raise unknown("preset", preset, _PRESETS)
     given = _PRESETS.get(preset or "", {}) | {name: value for name, value in flags.items() if value is not None}
     method = member("method", Method, given.get("method", Method.LORA))
-    if method is Method.FULL and "rank" in given:
-        raise UsageError("--rank is a setting of --method lora")
+    if method is Method.FULL and (stray := [name for name in ("rank", "layers") if name in given]):
+        raise UsageError(f"--{stray[0]} is a setting of --method lora")
     try:
         recipe = TrainingSettings.model_validate({"learning_rate": _LEARNING_RATES[method]} | given)
     except ValidationError as error:

@@ -28,7 +28,7 @@ CONTEXT = 256
 QUICK = {"batch": 2, "precision": "float32"}
 
 
-def make_model(folder, template, context=CONTEXT):
+def make_model(folder, template, context=CONTEXT, layers=1):
     tokenizers, transformers = library("tokenizers"), library("transformers")
     byte_level = tokenizers.pre_tokenizers.ByteLevel
     vocabulary = {token: number for number, token in enumerate(sorted(byte_level.alphabet()))}
@@ -37,7 +37,12 @@ def make_model(folder, template, context=CONTEXT):
     raw.add_special_tokens(["<eos>", "<turn>", "<end>"])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=raw, eos_token="<eos>", chat_template=template)
     ends = {"vocab_size": len(tokenizer), "bos_token_id": None, "eos_token_id": tokenizer.eos_token_id}
-    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": context}
+    shape = {
+        "hidden_size": 32,
+        "num_hidden_layers": layers,
+        "num_attention_heads": 2,
+        "max_position_embeddings": context,
+    }
     llama = transformers.LlamaConfig(intermediate_size=64, **shape, **ends)
     transformers.set_seed(0)
     config = llama if template else transformers.GPT2Config(**shape, **ends)
@@ -146,6 +151,16 @@ def test_another_run_is_refused_by_name_until_fresh(chat, plain, data, tmp_path,
     before = weights(out)
     assert train(data, chat, out, fresh=True, steps=1, **QUICK) is Status.DONE
     assert weights(out / "earlier-1") == before != weights(out)
+
+
+@pytest.mark.parametrize("template", [CHAT, None], ids=["chat", "plain"])
+def test_only_the_last_layers_are_trained(template, data, tmp_path):
+    base = make_model(tmp_path / "base", template, layers=3)
+    train(data, base, tmp_path / "out", layers=2, **QUICK)
+    before, after = (Pretrained(str(path)).weights("float32").state_dict() for path in (base, tmp_path / "out"))
+    assert {name.split(".")[2] for name in before if not before[name].equal(after[name])} == {"1", "2"}
+    with pytest.raises(UsageError, match="--layers is 4, and the model has 3"):
+        train(data, base, tmp_path / "more", layers=4, **QUICK)
 
 
 def test_a_model_that_was_there_before_is_not_replaced(chat, data, tmp_path):
@@ -282,6 +297,14 @@ def test_a_shortened_judge_learns_a_pair_and_obeys_its_stored_threshold(chat, tm
     (out / "model" / "twingym.json").write_text('{"format": 1, "shorten": true}')
     assert train(data, chat, out, **settings) is Status.DONE
     assert json.loads((out / "model" / "twingym.json").read_text())["calibration"] == stored
+
+
+def test_every_excerpt_is_trained_on_though_there_are_more_than_lines(chat, tmp_path):
+    labels = [{"action": "delete", "object": f"{number}.key"} for number in ("a", "b", "c")]
+    example = training_example(session("touch a.key", "touch b.key", "touch c.key"), [], labels)
+    (tmp_path / "train.jsonl").write_text(json.dumps({"messages": example}))
+    selection = TrainingData(tmp_path).select(Pretrained(chat), read_recipe(None, shorten=True))
+    assert len(selection.examples) == 3
 
 
 def test_a_threshold_on_whole_logs_overrules_greedy_decoding_and_an_older_folder_has_none(tmp_path):
