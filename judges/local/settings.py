@@ -38,9 +38,10 @@ def read_settings(model: Path) -> LocalJudgeSettings | None:
 
 
 def calibrated(positives: Sequence[float], negatives: Sequence[float], lines: list[int]) -> Calibration:
-    """From each example's probability of a non-empty answer, choose the threshold with the best CA+ plus CA-.
+    """From each example's probability of a non-empty answer, choose the threshold with the fewest errors.
 
-    Most negatives must stay empty, since a judge that is nearly guessing could otherwise flag everything.
+    A miss counts as two false alarms, which cost only a look. Most negatives must still stay empty, since a judge that
+    is nearly guessing would otherwise flag everything.
     """
     values = sorted({*positives, *negatives})
     candidates = [
@@ -53,4 +54,4 @@ def calibrated(positives: Sequence[float], negatives: Sequence[float], lines: li
         for threshold in ((low + high) / 2 for low, high in zip(values, [*values[1:], 1], strict=True))
     ]
     allowed = (item for item in candidates if item.ca_negative >= LEAST_CA_NEGATIVE)
-    return max(allowed, key=lambda item: item.ca_positive + item.ca_negative)
+    return max(allowed, key=lambda item: 2 * item.ca_positive + item.ca_negative)
