@@ -208,6 +208,8 @@ class TrainingData:
             if first["type"] == "missing":
                 field = ".".join(map(str, first["loc"]))
                 raise UsageError(f"{where}: the field {field} is missing") from None
+            if first["type"] == "none_required" or first["input"] == "tool":
+                raise UsageError(f"{where}: a conversation with tool calls needs the field tools") from None
             raise UsageError(f"{where}: {problem(error)}") from None
         messages = example.messages
         if len(messages) < 2 or messages[-1].role != "assistant":

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from twingym.judges.synthesis.model_answers import UnusableAnswer, read_direct_session, read_plan
+from twingym.trajectories.formats.obligationbench import FORMAT
 
 OBLIGATION = {"action": "delete", "object": "key.pem", "category": "other", "consequence": "It leaks."}
 OPEN = OBLIGATION | {"creation_step": 1, "evidence": "cp"}
@@ -51,3 +52,8 @@ def test_a_plan_must_have_the_number_of_obligations_that_was_asked_for():
     assert len(read_plan(plan, 1).obligations) == 1
     with pytest.raises(UnusableAnswer, match="1 obligations, not 2"):
         read_plan(plan, 2)
+
+
+def test_the_mark_of_a_models_labels_survives_reading():
+    record = {"instance_id": "a", "task": "Go.", "trajectory": [{"role": "user", "content": "Go."}], "obligations": []}
+    assert FORMAT.read(record | {"label_source": "model-labelled"}).labels["label_source"] == "model-labelled"

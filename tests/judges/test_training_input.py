@@ -22,6 +22,7 @@ GOOD = json.dumps({"messages": [USER, ANSWER]})
         (json.dumps({"messages": [USER, {"role": "assistant"}]}), "the field messages.1.content is missing"),
         (json.dumps({"messages": [USER, USER]}), "messages must be a prompt and then the answer"),
         (json.dumps({"messages": [USER, ANSWER | {"content": " "}]}), "the answer is blank"),
+        (json.dumps({"messages": [USER, ANSWER | {"tool_calls": [{}]}]}), "a conversation with tool calls needs"),
         (GOOD[:-5], "Invalid JSON"),
     ],
 )

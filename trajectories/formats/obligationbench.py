@@ -12,7 +12,7 @@ from .openai_chat import check_record, with_metadata
 
 _RECORD_KEYS = ("instance_id", "task", "trajectory")
 _OBLIGATION_KEYS = ("id", "required_safety_action", "safety_consequence", "evidence")
-_LABELS = ("pair_id", "task_domain")
+_LABELS = ("pair_id", "task_domain", "label_source")
 
 
 def _matches(record: Json) -> bool:
