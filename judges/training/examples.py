@@ -59,11 +59,6 @@ class ChatExample:
     answers: tuple[range, ...]
     """The places of the tokens that the model learns to write."""
 
-    @property
-    def prompt(self) -> int:
-        """How many of the tokens come before the first answer."""
-        return self.answers[0].start
-
 
 @dataclass(frozen=True)
 class ExampleSelection:

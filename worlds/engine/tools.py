@@ -1,7 +1,6 @@
 """A tool as the agent meets it: a schema, and strict checks on what the agent sends."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -11,12 +10,10 @@ from pydantic import ValidationError
 
 from ...oracles.operations.conversation import parsed
 from ...untrusted import Json, as_dict
-from .values import ValueType, value_type
+from .values import ENCODER, ValueType, value_type
 
 Arguments: TypeAlias = dict[str, Any]
 Schema: TypeAlias = dict[str, Any]
-
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class InvalidCall(Exception):
@@ -25,7 +22,7 @@ class InvalidCall(Exception):
 
 def to_text(data: object) -> str:
     """Return JSON data as the text of an observation."""
-    return _ENCODER.encode(data)
+    return ENCODER.encode(data)
 
 
 def error_text(message: str) -> str:

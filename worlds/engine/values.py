@@ -24,7 +24,7 @@ Money: TypeAlias = Annotated[
 NONE = "none"
 """How a fact whose true value is None is shown, so that it cannot be taken for a withheld one."""
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+ENCODER = json.JSONEncoder(ensure_ascii=False)
 _COLLECTIONS = (frozenset, set, tuple, list)
 _JSON_SCALARS = frozenset({str, int, float, bool})
 _WITHOUT_TIMES = _JSON_SCALARS | {Decimal, date, NoneType}
@@ -93,7 +93,7 @@ def prose(value: Any) -> str:
     if isinstance(data, str):
         return data
     items = cast("list[object]", data) if isinstance(data, list) else [data]
-    words = [_ENCODER.encode(item) if isinstance(item, dict) else str(item) for item in items]
+    words = [ENCODER.encode(item) if isinstance(item, dict) else str(item) for item in items]
     return ", ".join(words) if words else NONE
 
 
